@@ -1,0 +1,22 @@
+---
+namespace: slipway
+name: rollout
+version: 1.0.0
+readme: README.md
+authors:
+  - The slipway.rollout contributors
+description: Staged, checked releases of Cloud Endpoints configs and the AWS Auto Scaling groups that serve them
+license:
+  - GPL-3.0-or-later
+tags: [cloud, aws, gcp, endpoints, deployment, hcl]
+repository: https://example.com/slipway/rollout
+build_ignore:
+  - ".*"
+  - "*.tar.gz"
+  - "*/__pycache__"
+  - Makefile
+  - build
+  - playbooks/collections
+  - pyproject.toml
+  - requirements-dev.*
+  - tests

@@ -1,0 +1,15 @@
+---
+requires_ansible: ">=2.19.0"
+action_groups:
+  aws:
+    - asg_refresh
+    - asg_tags
+    - asg_tags_info
+    - fleet_info
+    - fleet_mark
+    - fleet_state
+    - release_check
+  gcp:
+    - endpoints_rollout
+    - endpoints_service
+    - endpoints_service_info

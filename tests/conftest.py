@@ -1,0 +1,23 @@
+import os
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def running_sandbox():
+    from tests.sandbox import Sandbox  # Imported here so that tests without a sandbox do not pay for it.
+
+    with Sandbox() as running:
+        yield running
+
+
+@pytest.fixture
+def sandbox(running_sandbox, monkeypatch):
+    """An empty sandbox, which this process and its children reach through the environment."""
+    running_sandbox.reset()
+    for name in os.environ.keys() - running_sandbox.env.keys() - {"PYTEST_CURRENT_TEST"}:
+        monkeypatch.delenv(name)
+    for name, value in running_sandbox.env.items():
+        if name != "PYTEST_CURRENT_TEST":
+            monkeypatch.setenv(name, value)
+    return running_sandbox

@@ -5,7 +5,7 @@ import tempfile
 import threading
 import time
 
-from .environment import environment
+from .environment import SET_UP_HEADER, environment
 from .faults import Faults, PlannedFault, known_kind
 from .gcp.cloud import Google
 from .proxy import Proxy
@@ -86,6 +86,8 @@ class Sandbox:
         with self._lock:
             call = cloud.parse(request)
             record = call.record
+            if SET_UP_HEADER in request.headers:
+                return cloud.answer(call, stale=False)
             self.requests.append(record)
         if self.latency:
             time.sleep(self.latency)

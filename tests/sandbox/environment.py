@@ -8,6 +8,7 @@ REGION = "eu-west-1"
 AWS_ACCESS_KEY = "AKIASANDBOX000000000"
 AWS_SECRET_KEY = "sandbox-aws-secret-key"
 GOOGLE_TOKEN = "sandbox-google-access-token"
+SET_UP_HEADER = "X-Sandbox-Set-Up"  # marks a test's own requests, which are not logged and meet no faults
 
 CLOUD_PREFIXES = ("AWS_", "BOTO_", "CLOUDSDK_", "EC2_", "GCE_", "GCLOUD_", "GCP_", "GOOGLE_", "MOTO_")
 

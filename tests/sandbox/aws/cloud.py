@@ -11,7 +11,7 @@ import botocore.session
 from botocore.config import Config
 from moto.autoscaling.models import autoscaling_backends
 from moto.cloudwatch.responses import CloudWatchResponse
-from moto.core import DEFAULT_ACCOUNT_ID
+from moto.core import DEFAULT_ACCOUNT_ID, errors
 from moto.core.base_backend import BackendDict
 from moto.core.exceptions import ServiceException
 from moto.core.model_instances import reset_model_data
@@ -40,6 +40,8 @@ EC2_REFUSALS = REFUSALS | {
     "throttle": (503, "RequestLimitExceeded", "Request limit exceeded."),
     "denied": (403, "UnauthorizedOperation", DENIED),
 }
+# moto warns of any code that is in neither this list nor the service's model.
+errors.COMMON_ERROR_CODES = {*errors.COMMON_ERROR_CODES, "InvalidAction", *(code for _, code, _ in REFUSALS.values())}
 
 
 @dataclass(frozen=True)

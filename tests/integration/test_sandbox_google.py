@@ -123,6 +123,26 @@ def test_deploy_stores_the_sources_and_shifts_the_traffic(sandbox, client):
     ]
 
 
+def test_integer_enums_and_escaped_colons_are_understood(sandbox, client, deployed):
+    def call(path, body=None):
+        headers = {"Authorization": f"Bearer {sandbox.env['GCP_ACCESS_TOKEN']}"}
+        url = f"{sandbox.url}/v1/{path}$alt=json;enum-encoding=int"
+        return json.loads(
+            httplib2.Http().request(url, "POST" if body else "GET", body and json.dumps(body), headers)[1]
+        )
+
+    file = {"filePath": "api.yaml", "fileType": 3, "fileContents": base64.b64encode(SPEC.encode()).decode()}
+    name = client.wait(call(f"services/{NAME}/configs:submit?", {"configSource": {"files": [file]}}))["name"]
+    config_id = call(name.replace(":", "%3A") + "?")["response"]["serviceConfig"]["id"]
+    [source] = call(f"services/{NAME}/config?configId={config_id}&view=1&")["sourceInfo"]["sourceFiles"]
+    assert source["fileType"] == "OPEN_API_YAML"
+
+
+def test_sources_can_be_withheld(sandbox, client, deployed):
+    sandbox.google.keeps_sources = False
+    assert "sourceInfo" not in client.config(deployed, view="FULL")
+
+
 def test_operation_takes_effect_unpolled(sandbox, client, deployed):
     client.submit()
     time.sleep(sandbox.google.operation_seconds)

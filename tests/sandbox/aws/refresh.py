@@ -152,7 +152,7 @@ class Refresh:
                 self.status = "Baking"
                 yield self._scaled(bake_time)
             self._check_health()
-        except RefreshError as error:
+        except (RefreshError, ValidationError) as error:  # The latter if the template is deleted meanwhile.
             if self.preferences["AutoRollback"]:
                 yield from self._roll_back(str(error))
             else:

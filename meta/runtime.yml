@@ -6,7 +6,6 @@ action_groups:
     - asg_tags
     - asg_tags_info
     - fleet_info
-    - fleet_mark
     - fleet_state
     - release_check
   gcp:

@@ -1,0 +1,157 @@
+# Copyright: the slipway.rollout contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from textwrap import indent
+
+_PREFERENCES = r"""
+preferences:
+  description: How instances are replaced. What is left out has AWS's default, or the group's maintenance policy.
+  type: dict
+  suboptions:
+    min_healthy_percentage:
+      description: The share of the group that stays in service. 100 launches before it terminates.
+      type: int
+    max_healthy_percentage:
+      description: How far the group may grow meanwhile, from 100 to 200.
+      type: int
+    instance_warmup:
+      description: Seconds until a new instance counts as ready.
+      type: int
+    checkpoint_percentages:
+      description: Where to pause. They rise, and the last is 100.
+      type: list
+      elements: int
+    checkpoint_delay:
+      description: Seconds to pause at a checkpoint.
+      type: int
+    bake_time:
+      description: Seconds that AWS waits before it calls the refresh successful.
+      type: int
+    skip_matching:
+      description: Whether to keep instances that have the right template. On by default, and off whenever tags differ.
+      type: bool
+    auto_rollback:
+      description: Whether AWS goes back to the group's saved template on failure. It does not restore tags.
+      type: bool
+    alarms:
+      description: CloudWatch alarms that fail the refresh.
+      type: list
+      elements: str
+    scale_in_protected_instances:
+      description: What to do with protected instances.
+      type: str
+      choices: [Refresh, Ignore, Wait]
+    standby_instances:
+      description: What to do with instances on standby.
+      type: str
+      choices: [Terminate, Ignore, Wait]
+"""
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  access_key:
+    description: The access key ID. Read from E(AWS_ACCESS_KEY_ID) or E(AWS_ACCESS_KEY) if unset.
+    type: str
+    aliases: [aws_access_key_id, aws_access_key]
+  secret_key:
+    description: The secret access key. Read from E(AWS_SECRET_ACCESS_KEY) or E(AWS_SECRET_KEY) if unset.
+    type: str
+    aliases: [aws_secret_access_key, aws_secret_key]
+  session_token:
+    description: The token of temporary keys. Read from E(AWS_SESSION_TOKEN) if unset.
+    type: str
+    aliases: [aws_session_token]
+  profile:
+    description: A named profile, in place of keys. Read from E(AWS_PROFILE) or E(AWS_DEFAULT_PROFILE) if unset.
+    type: str
+    aliases: [aws_profile]
+  region:
+    description: The region. Read from E(AWS_REGION), E(AWS_DEFAULT_REGION) or the profile if unset.
+    type: str
+    aliases: [aws_region]
+  role_arn:
+    description: A role to assume with these credentials.
+    type: str
+  endpoint_url:
+    description: Another URL for AWS's APIs. Read from E(AWS_URL) or E(AWS_ENDPOINT_URL) if unset.
+    type: str
+    aliases: [aws_endpoint_url]
+  validate_certs:
+    description: Whether to verify AWS's TLS certificates.
+    type: bool
+    default: true
+  aws_ca_bundle:
+    description: The CA bundle to verify them with. Read from E(AWS_CA_BUNDLE) if unset.
+    type: path
+  aws_config:
+    description: Arguments for botocore's C(Config). Its C(retries) is ignored, as the module does its own.
+    type: dict
+  debug_botocore_endpoint_logs:
+    description:
+      - Whether to return C(resource_actions), the IAM actions that the task used.
+      - Read from E(ANSIBLE_DEBUG_BOTOCORE_LOGS) if unset.
+    type: bool
+    default: false
+requirements:
+  - boto3
+"""
+
+    TARGET = r"""
+options:
+  names:
+    description: The groups' names. Give this or O(selector).
+    type: list
+    elements: str
+    aliases: [name]
+  selector:
+    description: Tags that a group must all have. It may not be empty.
+    type: dict
+"""
+
+    PREFERENCES = "options:" + indent(_PREFERENCES, "  ")
+
+    FLEETS = r"""
+options:
+  fleets:
+    description: The fleets. No group may be in two.
+    type: list
+    elements: dict
+    required: true
+    suboptions:
+      name:
+        description: The fleet's name, for messages.
+        type: str
+        required: true
+      groups:
+        description: The groups' names. Give this or O(fleets[].selector).
+        type: list
+        elements: str
+      selector:
+        description: Tags that a group must all have.
+        type: dict
+      region:
+        description: The fleet's region, in place of O(region).
+        type: str
+      profile:
+        description: The fleet's profile, in place of the task's credentials.
+        type: str
+      role_arn:
+        description: A role to assume for this fleet.
+        type: str
+      tag_key:
+        description: The key of the propagated tag that holds the config ID.
+        type: str
+        default: endpoints-service-config-id
+      tags:
+        description: Descriptive tags. A change to them replaces no instance.
+        type: dict
+      launch_template_version:
+        description: The number of the launch template version to run. By default the version is left alone.
+        type: int
+      refresh:
+        description: Whether outdated instances are replaced.
+        type: bool
+        default: true
+""" + indent(_PREFERENCES, "      ")

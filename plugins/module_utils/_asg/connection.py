@@ -1,0 +1,162 @@
+"""AWS's connection options, and calls with retries."""
+
+import itertools
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from ansible.module_utils.common.parameters import env_fallback
+
+from .._errors import RolloutError, importing
+from .._module import USER_AGENT, Json
+from .._polling import backoff
+
+PARALLEL_CALLS = 8
+_MOST_RETRIES = 8
+_MOST_THROTTLED_RETRIES = 14
+_THROTTLED = {"Throttling", "ThrottlingException", "RateExceeded", "RequestLimitExceeded", "ResourceInUse"}
+_KEYS = ("access_key", "secret_key", "session_token")
+_SESSION_KEYS = ("access_key_id", "secret_access_key", "session_token")
+
+
+def _option(aliases: list[str], variables: list[str], **settings: Any) -> Json:
+    return {"type": "str", "aliases": aliases, "fallback": (env_fallback, variables), **settings}
+
+
+AWS_OPTIONS = {
+    "access_key": _option(
+        ["aws_access_key_id", "aws_access_key"], ["AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY"], no_log=True
+    ),
+    "secret_key": _option(
+        ["aws_secret_access_key", "aws_secret_key"], ["AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY"], no_log=True
+    ),
+    "session_token": _option(["aws_session_token"], ["AWS_SESSION_TOKEN"], no_log=True),
+    "profile": _option(["aws_profile"], ["AWS_PROFILE", "AWS_DEFAULT_PROFILE"]),
+    "region": _option(["aws_region"], ["AWS_REGION", "AWS_DEFAULT_REGION"]),
+    "endpoint_url": _option(["aws_endpoint_url"], ["AWS_URL"]),
+    "role_arn": {"type": "str"},
+    "validate_certs": {"type": "bool", "default": True},
+    "aws_ca_bundle": {"type": "path", "fallback": (env_fallback, ["AWS_CA_BUNDLE"])},
+    "aws_config": {"type": "dict"},
+    "debug_botocore_endpoint_logs": {
+        "type": "bool",
+        "default": False,
+        "fallback": (env_fallback, ["ANSIBLE_DEBUG_BOTOCORE_LOGS"]),
+    },
+}
+PLACE_OPTIONS = {"region": {"type": "str"}, "profile": {"type": "str"}, "role_arn": {"type": "str"}}
+
+
+class AwsError(RolloutError):
+    def __init__(self, operation: str, code: str, reason: str, *, outcome_unknown: bool = False) -> None:
+        super().__init__(f"{operation} failed: {reason} ({code})")
+        self.code = code
+        self.outcome_unknown = outcome_unknown
+
+
+class Accounts:
+    """One connection for each region and identity that a task names."""
+
+    def __init__(self, params: Json) -> None:
+        self._params = params
+        self._connections: dict[tuple[Any, ...], Aws] = {}
+        self._actions: set[str] = set()
+
+    def connect(self, place: Json | None = None) -> "Aws":
+        overrides = {key: place[key] for key in PLACE_OPTIONS if place and place.get(key)}
+        if "profile" in overrides:
+            overrides |= dict.fromkeys(_KEYS)
+        params = self._params | overrides
+        key = tuple(params[option] for option in PLACE_OPTIONS)
+        if key not in self._connections:
+            self._connections[key] = Aws(params, self._actions)
+        return self._connections[key]
+
+    def debug_result(self) -> Json:
+        return {"resource_actions": sorted(self._actions)} if self._params["debug_botocore_endpoint_logs"] else {}
+
+
+class Aws:
+    """Retries are ours: botocore does not know RateExceeded, and repeats calls that are not safe to repeat."""
+
+    def __init__(self, params: Json, actions: set[str]) -> None:
+        with importing("boto3"):
+            import boto3
+            from botocore.config import Config
+            from botocore.exceptions import BotoCoreError
+
+        keys = {f"aws_{name}": params[key] or None for name, key in zip(_SESSION_KEYS, _KEYS, strict=True)}
+        if params["profile"] and any(keys.values()):
+            raise RolloutError("Give a profile or access keys, not both. One of them may come from the environment.")
+        ours = {"user_agent_extra": USER_AGENT, "max_pool_connections": PARALLEL_CALLS, "connect_timeout": 10}
+        try:
+            config = Config(**ours | (params["aws_config"] or {}) | {"retries": {"total_max_attempts": 1}})
+            self._session = boto3.Session(**keys, profile_name=params["profile"] or None)
+        except (BotoCoreError, TypeError) as error:
+            raise RolloutError(f"Could not set up the AWS connection: {error}") from error
+        self.region = params["region"] or self._session.region_name
+        if not self.region:
+            raise RolloutError("No AWS region: set region, or AWS_REGION in the environment.")
+        self._settings = {
+            "config": config,
+            "region_name": self.region,
+            "endpoint_url": params["endpoint_url"] or None,
+            "verify": params["validate_certs"] and (params["aws_ca_bundle"] or None),
+        }
+        self._clients: dict[str, Any] = {}
+        self._lock = threading.Lock()
+        self._actions = actions
+        if params["role_arn"]:
+            role = self.call("sts", "AssumeRole", RoleArn=params["role_arn"], RoleSessionName="slipway-rollout")
+            names = ("AccessKeyId", "SecretAccessKey", "SessionToken")
+            self._settings |= {
+                f"aws_{key}": role["Credentials"][name] for key, name in zip(_SESSION_KEYS, names, strict=True)
+            }
+
+    def call(self, service: str, operation: str, *, repeatable: bool = True, **arguments: Any) -> Json:
+        retries = itertools.count()
+        while True:
+            try:
+                return self._call_once(service, operation, arguments)
+            except AwsError as error:
+                retry = next(retries)
+                throttled = error.code in _THROTTLED and retry < _MOST_THROTTLED_RETRIES
+                if not (throttled or (error.outcome_unknown and repeatable and retry < _MOST_RETRIES)):
+                    raise
+                time.sleep(backoff(retry))
+
+    def pages(self, service: str, operation: str, field: str, **arguments: Any) -> Iterator[Json]:
+        while True:
+            page = self.call(service, operation, **arguments)
+            yield from page[field]
+            if not page.get("NextToken"):
+                return
+            arguments["NextToken"] = page["NextToken"]
+
+    def accepts(self, service: str, operation: str, argument: str) -> bool:
+        return argument in self._client(service).meta.service_model.operation_model(operation).input_shape.members
+
+    def _client(self, service: str) -> Any:
+        with self._lock:  # Clients may be shared between threads, but a session may not.
+            if service not in self._clients:
+                try:
+                    self._clients[service] = self._session.client(service, **self._settings)
+                except ValueError as error:
+                    raise RolloutError(f"Could not set up the AWS connection: {error}") from error
+            return self._clients[service]
+
+    def _call_once(self, service: str, operation: str, arguments: Json) -> Json:
+        from botocore import exceptions, parsers, xform_name
+
+        self._actions.add(f"{service}:{operation}")
+        try:
+            return dict(getattr(self._client(service), xform_name(operation))(**arguments))
+        except exceptions.ClientError as error:
+            detail, status = error.response["Error"], error.response["ResponseMetadata"]["HTTPStatusCode"]
+            code, reason = detail.get("Code", str(status)), detail.get("Message", "")
+            raise AwsError(operation, code, reason, outcome_unknown=status >= 500) from error
+        except (exceptions.BotoCoreError, parsers.ResponseParserError) as error:
+            lost = (exceptions.ConnectionError, exceptions.HTTPClientError, parsers.ResponseParserError)
+            unknown = isinstance(error, lost) and not isinstance(error, exceptions.SSLError)
+            raise AwsError(operation, type(error).__name__, str(error), outcome_unknown=unknown) from error

@@ -1,0 +1,123 @@
+"""Compiling, storing and recognising a spec's config."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from itertools import count
+from typing import Any
+
+from .._module import Json
+from .._polling import backoff
+from . import diagnostics
+from .client import OperationError, ServiceClient
+from .connection import ApiError
+from .lifecycle import MOST_FAILED_OPERATIONS
+from .spec import Spec
+
+# Each candidate costs one of the 120 calls a minute.
+REUSABLE_CONFIGS = 5
+UNKNOWN_ID = "(known after submit)"
+
+_DATED_ID = re.compile(r"(\d{4}-\d\d-\d\d)r(\d+)")
+_INCIDENTAL = {"id", "producerprojectid", "sourceinfo", "sourcecontext"}
+
+
+@dataclass(frozen=True)
+class Compiled:
+    config: Json
+    diagnostics: tuple[diagnostics.Diagnostic, ...] = ()
+
+
+def predict_id(newest_first: list[str], today: date) -> str:
+    dated = [_DATED_ID.fullmatch(config_id) for config_id in newest_first]
+    if dated and dated[0] is None:
+        return UNKNOWN_ID
+    numbers = [int(match[2]) for match in dated if match and match[1] == today.isoformat()]
+    return f"{today.isoformat()}r{max(numbers, default=-1) + 1}"
+
+
+def essence(config: Json) -> Json:
+    """A compiled config without what differs between two compilations of one spec."""
+    return dict(_pruned({key: value for key, value in config.items() if _fold(key) not in _INCIDENTAL}))
+
+
+def _pruned(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _pruned(item) for key, item in value.items() if _fold(key) != "sourcecontext"}
+    return [_pruned(item) for item in value] if isinstance(value, list) else value
+
+
+def _fold(key: str) -> str:
+    return key.replace("_", "").lower()
+
+
+class Compiler:
+    """Turns one spec into a config of one service."""
+
+    def __init__(self, client: ServiceClient, spec: Spec) -> None:
+        self._client = client
+        self._spec = spec
+        self._validated = Compiled(spec.compiled) if spec.compiled else None
+
+    def validate(self) -> Compiled:
+        """Has Google compile the spec without storing it."""
+        retries = count()
+        while self._validated is None:
+            try:
+                self._validated = self._send(validate_only=True)
+            except OperationError as error:
+                self._pause_or_raise(error, next(retries))
+        return self._validated
+
+    def find(self, config_ids: Iterable[str]) -> Json | None:
+        """The first of these configs that was made from the spec."""
+        configs = (self._client.find_config(config_id) for config_id in config_ids)
+        return next((config for config in configs if config and self._made(config)), None)
+
+    def submit(self, known: list[str]) -> Compiled:
+        retries = count()
+        while True:
+            try:
+                if config := self._spec.compiled:
+                    return Compiled(self._client.find_config(config["id"]) or self._client.store_compiled(config))
+                return self._send(validate_only=False)
+            except OperationError as error:
+                self._pause_or_raise(error, next(retries))
+            except ApiError as error:
+                if not error.outcome_unknown:
+                    raise
+                if config := self._arrived(known, next(retries), error):
+                    return Compiled(config)
+
+    def _arrived(self, known: list[str], retry: int, error: ApiError) -> Json | None:
+        """A submit has no request ID, so only looking keeps a lost answer from making a second config."""
+        for look in range(3):  # The lists may lag behind the write.
+            self._client.deadline.sleep(backoff(max(retry, look)), f"Google. {error}")
+            self._client.wait_for_running_operations()
+            recent = (config["id"] for config in self._client.recent_configs(REUSABLE_CONFIGS))
+            if config := self.find(config_id for config_id in recent if config_id not in known):
+                return config
+        return None
+
+    def _made(self, config: Json) -> bool:
+        if stored := Spec.stored_in(config):
+            return stored.meaning == self._spec.meaning
+        if self._spec.compiled and config["id"] == self._spec.compiled["id"]:
+            return True
+        return essence(config) == essence(self.validate().config)
+
+    def _send(self, *, validate_only: bool) -> Compiled:
+        try:
+            response = self._client.submit(self._spec.upload(), validate_only=validate_only)
+        except (ApiError, OperationError) as error:
+            diagnostics.raise_errors(diagnostics.in_error(error.reason))
+            raise
+        found = diagnostics.in_response(response)
+        diagnostics.raise_errors(found)
+        return Compiled(response["serviceConfig"], tuple(found))
+
+    def _pause_or_raise(self, error: OperationError, retry: int) -> None:
+        if not error.may_pass or retry + 1 >= MOST_FAILED_OPERATIONS:
+            raise error
+        self._client.deadline.sleep(backoff(retry), f"Google. {error}")

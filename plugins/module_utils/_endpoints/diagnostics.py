@@ -1,0 +1,49 @@
+"""The compiler's errors and warnings, which Google sends as a list or inside an error's text."""
+
+import re
+from dataclasses import asdict, dataclass
+
+from .._errors import RolloutError
+from .._module import Json
+
+_QUOTED = r'"((?:[^"\\]|\\.)*)"'
+_RECORD = re.compile(rf"location:\s*{_QUOTED}\s*(?:kind:\s*(\w+)\s*)?message:\s*{_QUOTED}")
+_LOCATION = re.compile(r"(?P<file>[^:]*)(?::(?P<line>\d+)(?::\d+)?)?(?::\s*(?P<context>.*))?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    kind: str
+    file: str
+    line: int | None
+    message: str
+
+    @classmethod
+    def of(cls, location: str = "", kind: str = "", message: str = "") -> "Diagnostic":
+        place = _LOCATION.fullmatch(location)
+        assert place, "the pattern matches any text"
+        message = f"{place['context']}: {message}" if place["context"] else message
+        return cls(kind or "WARNING", place["file"], int(place["line"]) if place["line"] else None, message)
+
+    def __str__(self) -> str:
+        return f"{self.file}{f':{self.line}' if self.line else ''}: {self.kind.lower()}: {self.message}"
+
+
+def in_response(response: Json) -> list[Diagnostic]:
+    records = response.get("diagnostics", ())
+    return [Diagnostic.of(*(record.get(key, "") for key in ("location", "kind", "message"))) for record in records]
+
+
+def in_error(text: str) -> list[Diagnostic]:
+    return [Diagnostic.of(*(_unescape(field) for field in record)) for record in _RECORD.findall(text)]
+
+
+def raise_errors(diagnostics: list[Diagnostic]) -> None:
+    if any(diagnostic.kind == "ERROR" for diagnostic in diagnostics):
+        lines = "\n".join(map(str, diagnostics))
+        raise RolloutError(f"Google refused the spec:\n{lines}", diagnostics=list(map(asdict, diagnostics)))
+
+
+def _unescape(text: str) -> str:
+    """Protobuf's text format escapes UTF-8 bytes as C does."""
+    return text.encode().decode("unicode_escape").encode("latin-1", errors="replace").decode(errors="replace")

@@ -1,0 +1,130 @@
+"""Reads YAML and JSON so that two files are equal exactly when they mean the same."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from .._errors import RolloutError, importing
+
+MOST_DEPTH = 100
+MOST_VALUES = 2_000_000
+
+_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+
+
+@dataclass(frozen=True)
+class Bare:
+    """An unquoted number, date or `yes` as it was written: Google reads `version: 1.10` as text, so it is not 1.1."""
+
+    text: str
+
+
+def parse_document(text: str, name: str) -> Any:
+    with importing("PyYAML"):
+        import yaml
+
+    # YAML parsers refuse some valid JSON, such as tabs for indentation.
+    with suppress(ValueError, RecursionError):
+        return json.loads(text, parse_float=Bare, parse_int=Bare)
+    try:
+        return _Reader(yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)), name).document()
+    except yaml.MarkedYAMLError as error:
+        raise RolloutError(f"{_place(name, error.problem_mark)}: not valid YAML or JSON: {error.problem}.") from error
+    except yaml.YAMLError as error:
+        raise RolloutError(f"{name}: not valid YAML or JSON: {error}") from error
+
+
+def outline(value: Any, indent: str = "") -> Iterator[str]:
+    """The document as YAML-like lines in one fixed order, to compare and to show in a diff."""
+    if len(indent) > 2 * MOST_DEPTH:
+        raise RolloutError(f"The spec is nested more than {MOST_DEPTH} levels deep.")
+    if isinstance(value, dict):
+        children = [(f"{key if key.isprintable() else json.dumps(key)}:", value[key]) for key in sorted(value)]
+    else:
+        children = [("-", item) for item in value]
+    for head, child in children:
+        if child and isinstance(child, dict | list):
+            yield f"{indent}{head}"
+            yield from outline(child, indent + "  ")
+        else:
+            yield f"{indent}{head} {child.text if isinstance(child, Bare) else json.dumps(child, ensure_ascii=False)}"
+
+
+def _place(name: str, mark: Any) -> str:
+    return f"{name}:{mark.line + 1}:{mark.column + 1}"
+
+
+class _Reader:
+    """Builds from events, so that the limits apply before a hostile file can exhaust the stack or the memory."""
+
+    def __init__(self, events: Iterator[Any], name: str) -> None:
+        from yaml.resolver import Resolver
+
+        self._events = events
+        self._name = name
+        self._resolver: Any = Resolver()
+        self._anchors: dict[str, tuple[Any, int]] = {}
+        self._values = 0
+
+    def document(self) -> Any:
+        documents = []
+        for event in self._events:
+            if type(event).__name__ == "DocumentStartEvent":
+                documents.append(self._value(next(self._events), depth=0))
+        documents = [document for document in documents if document is not None]
+        if len(documents) > 1:
+            raise RolloutError(f"{self._name}: holds {len(documents)} YAML documents. Give each its own file.")
+        return documents[0] if documents else None
+
+    def _value(self, event: Any, depth: int) -> Any:
+        kind, first = type(event).__name__, self._values
+        self._values += 1
+        if depth > MOST_DEPTH:
+            raise self._refusal(event, f"nested more than {MOST_DEPTH} levels deep")
+        if kind == "AliasEvent":
+            return self._alias(event)
+        value: Any
+        if kind == "ScalarEvent":
+            value = self._scalar(event)
+        elif kind == "SequenceStartEvent":
+            value = [self._value(item, depth + 1) for item in self._children()]
+        else:
+            value = self._mapping(depth + 1)
+        if event.anchor:
+            self._anchors[event.anchor] = (value, self._values - first)
+        return value
+
+    def _alias(self, event: Any) -> Any:
+        if event.anchor not in self._anchors:
+            raise self._refusal(event, f'no anchor "{event.anchor}" ends before this alias')
+        value, size = self._anchors[event.anchor]
+        self._values += size
+        if self._values > MOST_VALUES:
+            raise self._refusal(event, f"aliases expand to more than {MOST_VALUES:,} values")
+        return value
+
+    def _scalar(self, event: Any) -> Any:
+        from yaml import ScalarNode
+
+        if self._resolver.resolve(ScalarNode, event.value, event.implicit).endswith(":str"):
+            return event.value
+        return _WORDS.get(event.value.lower(), Bare(event.value))
+
+    def _mapping(self, depth: int) -> dict[str, Any]:
+        mapping = {}
+        for key in self._children():
+            if type(key).__name__ != "ScalarEvent":
+                raise self._refusal(key, "a key must be text. Quote a value that starts with { or [")
+            if key.value in mapping:
+                raise self._refusal(key, f'the key "{key.value}" appears twice')
+            mapping[key.value] = self._value(next(self._events), depth)
+        return mapping
+
+    def _children(self) -> Iterator[Any]:
+        while not type(event := next(self._events)).__name__.endswith("EndEvent"):
+            yield event
+
+    def _refusal(self, event: Any, problem: str) -> RolloutError:
+        return RolloutError(f"{_place(self._name, event.start_mark)}: {problem}.")

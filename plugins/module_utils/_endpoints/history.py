@@ -1,0 +1,78 @@
+"""What a service's rollouts say about its traffic."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+
+from .._module import Json
+
+Traffic = dict[str, float]
+
+_RECENT = 100
+
+
+def main_config(traffic: Traffic, other_than: str | None = None) -> str | None:
+    """The config with the largest share, which is the only one that ESPv2 serves."""
+    return max(sorted(traffic.keys() - {other_than}), key=traffic.__getitem__, default=None)
+
+
+def describe_traffic(traffic: Traffic) -> str:
+    return ", ".join(f"{config_id} {share:g}%" for config_id, share in sorted(traffic.items())) or "nothing"
+
+
+@dataclass(frozen=True)
+class Rollout:
+    rollout_id: str
+    status: str
+    traffic: Traffic
+    create_time: str = ""
+
+    @classmethod
+    def of(cls, rollout: Json) -> "Rollout":
+        traffic = rollout.get("trafficPercentStrategy", {}).get("percentages", {})
+        return cls(rollout["rolloutId"], rollout.get("status", "PENDING"), traffic, rollout.get("createTime", ""))
+
+    @property
+    def running(self) -> bool:
+        return self.status in ("PENDING", "IN_PROGRESS")
+
+    @property
+    def served(self) -> bool:
+        # Deleting a service leaves a successful rollout with no traffic.
+        return self.status == "SUCCESS" and bool(self.traffic)
+
+
+@dataclass(frozen=True)
+class History:
+    rollouts: tuple[Rollout, ...] = ()  # Newest first.
+
+    @classmethod
+    def of(cls, listed: Iterable[Json]) -> "History":
+        """Takes one page, and more only until the serving rollout turns up."""
+        rollouts = []
+        for rollout in listed:
+            rollouts.append(Rollout.of(rollout))
+            if len(rollouts) >= _RECENT and any(rollout.served for rollout in rollouts):
+                break
+        return cls(tuple(rollouts))
+
+    @property
+    def served(self) -> list[Rollout]:
+        return [rollout for rollout in self.rollouts if rollout.served]
+
+    @property
+    def traffic(self) -> Traffic:
+        return next((rollout.traffic for rollout in self.served), {})
+
+    @property
+    def running(self) -> bool:
+        return any(rollout.running for rollout in self.rollouts)
+
+    def serves(self, traffic: Traffic) -> bool:
+        return self.traffic == traffic and not self.running
+
+    def config_before(self, config_id: str | None) -> str | None:
+        served = (main_config(rollout.traffic) for rollout in self.served)
+        return next((earlier for earlier in served if earlier != config_id), None)
+
+    def as_result(self) -> Json:
+        return {"traffic": self.traffic, "rollouts": [asdict(rollout) for rollout in self.rollouts]}

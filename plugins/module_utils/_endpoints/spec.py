@@ -1,0 +1,200 @@
+"""The files that make up a service config, and what they mean."""
+
+import base64
+import binascii
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from .._errors import RolloutError
+from .._module import Json
+from .descriptors import outline_descriptors
+from .documents import Bare, outline, parse_document
+
+MOST_BYTES = 20 * 1024 * 1024
+
+_OPENAPI, _SERVICE, _DESCRIPTORS, _PROTO = (
+    "OPEN_API_YAML",
+    "SERVICE_CONFIG_YAML",
+    "FILE_DESCRIPTOR_SET_PROTO",
+    "PROTO_FILE",
+)
+_COMPILED = "a compiled config"
+_TYPE_BY_SUFFIX = {".pb": _DESCRIPTORS, ".descriptor": _DESCRIPTORS, ".bin": _DESCRIPTORS, ".proto": _PROTO}
+_SERVICE_NAME = re.compile(r"[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)+", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    name: str
+    file_type: str
+    contents: bytes
+    meaning: str  # The same for files that differ only in comments, key order or encoding.
+    document: Json | None = None
+
+    @classmethod
+    def of(cls, name: str, contents: bytes, file_type: str | None = None) -> "SourceFile":
+        if len(contents) > MOST_BYTES:
+            raise RolloutError(f"{name}: larger than the limit of {MOST_BYTES // 2**20} MiB.")
+        if file_type == _DESCRIPTORS:
+            return cls(name, file_type, contents, "\n".join(outline_descriptors(contents, name)))
+        try:
+            text = contents.decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise RolloutError(
+                f"{name}: byte {error.start + 1} is not UTF-8. Save a spec as UTF-8; name a descriptor set *.pb."
+            ) from error
+        if file_type == _PROTO:
+            return cls(name, file_type, text.encode(), "\n".join(text.splitlines()))
+        document = parse_document(text, name)
+        return cls(name, _type_of(document, name), text.encode(), "\n".join(outline(document)), document)
+
+    @property
+    def service_name(self) -> str | None:
+        document = self.document or {}
+        if "openapi" in document:
+            servers = document.get("servers")
+            marked = [
+                str(server.get("url"))
+                for server in (servers if isinstance(servers, list) else ())
+                if isinstance(server, dict) and "x-google-endpoint" in server
+            ]
+            return urlsplit(marked[0] if "//" in marked[0] else f"//{marked[0]}").netloc if marked else None
+        name = document.get("host" if "swagger" in document else "name")
+        return name if isinstance(name, str) else None
+
+
+@dataclass(frozen=True)
+class Spec:
+    files: tuple[SourceFile, ...]
+
+    @classmethod
+    def from_params(cls, params: Json) -> "Spec | None":
+        if params["config_files"]:
+            files = [_read(Path(path)) for path in params["config_files"]]
+        elif params["openapi_config"] is not None:
+            files = [SourceFile.of("openapi_config.yaml", params["openapi_config"].encode())]
+        elif params["grpc_config"] is not None:
+            files = [
+                SourceFile.of("grpc_config.yaml", params["grpc_config"].encode()),
+                SourceFile.of("protoc_output.pb", _decode_descriptors(params["protoc_output_base64"]), _DESCRIPTORS),
+            ]
+        else:
+            return None
+        _check_together(files)
+        return cls(tuple(files))
+
+    @classmethod
+    def stored_in(cls, config: Json) -> "Spec | None":
+        """The sources that Google kept with a config, if it kept any that can be read."""
+        try:
+            files = tuple(
+                SourceFile.of(
+                    file.get("filePath", ""), base64.urlsafe_b64decode(file["fileContents"]), file["fileType"]
+                )
+                for file in config.get("sourceInfo", {}).get("sourceFiles", ())
+            )
+        except (RolloutError, KeyError, binascii.Error):
+            return None
+        return cls(files) if files else None
+
+    @property
+    def meaning(self) -> str:
+        return "\n---\n".join(sorted({file.meaning for file in self.files})) + "\n"
+
+    @property
+    def checksum(self) -> str:
+        return hashlib.sha256(self.meaning.encode(errors="replace")).hexdigest()
+
+    @property
+    def compiled(self) -> Json | None:
+        """Set if the spec is one compiled config. Google keeps no sources of those, so the ID names the contents."""
+        if self.files[0].file_type != _COMPILED:
+            return None
+        config = json.loads(json.dumps(self.files[0].document, default=_number))
+        config.pop("sourceInfo", None)
+        return {**config, "id": f"compiled-{self.checksum[:16]}"}
+
+    def upload(self) -> list[Json]:
+        uploads: dict[str, Json] = {}
+        for file in self.files:
+            path = Path(file.name).name
+            if file.document is not None and not path.endswith((".yaml", ".yml", ".json")):
+                path += ".yaml"  # Google refuses other endings, such as .j2.
+            path = f"{len(uploads)}-{path}" if path in uploads else path
+            contents = base64.b64encode(file.contents).decode()
+            uploads[path] = {"filePath": path, "fileType": file.file_type, "fileContents": contents}
+        return list(uploads.values())
+
+
+def service_name_of(spec: Spec | None, given: str | None) -> str:
+    claims = {name: file.name for file in (spec.files if spec else ()) if (name := file.service_name)}
+    if given:
+        claims.setdefault(given, "service_name")
+    if len(claims) > 1:
+        said = " but ".join(f'{source} says "{name}"' for name, source in claims.items())
+        raise RolloutError(f"The service has more than one name: {said}.")
+    if not claims:
+        raise RolloutError(
+            "Nothing names the service. Set service_name, or in the spec: host (OpenAPI 2), "
+            "a server with x-google-endpoint (OpenAPI 3) or name (gRPC)."
+        )
+    ((name, source),) = claims.items()
+    if not _SERVICE_NAME.fullmatch(name):
+        raise RolloutError(f'{source}: "{name}" is not a service name such as api.endpoints.my-project.cloud.goog.')
+    return name
+
+
+def _read(path: Path) -> SourceFile:
+    try:
+        with path.open("rb") as file:
+            contents = file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise RolloutError(f"Cannot read {path}: {error.strerror}.") from error
+    return SourceFile.of(str(path), contents, _TYPE_BY_SUFFIX.get(path.suffix.lower()))
+
+
+def _decode_descriptors(encoded: str) -> bytes:
+    try:
+        return base64.b64decode("".join(encoded.split()), altchars=b"-_", validate=True)
+    except ValueError as error:
+        raise RolloutError("protoc_output_base64 is not base64. A raw descriptor set goes in config_files.") from error
+
+
+def _type_of(document: Any, name: str) -> str:
+    if isinstance(document, dict):
+        if "swagger" in document or "openapi" in document:
+            return _OPENAPI
+        if document.get("type") == "google.api.Service":
+            return _SERVICE
+        if "name" in document:
+            return _COMPILED
+    raise RolloutError(f'{name}: not a spec. Its top level needs "swagger", "openapi" or "type: google.api.Service".')
+
+
+def _check_together(files: Iterable[SourceFile]) -> None:
+    files = list(files)
+    types = {file.file_type for file in files}
+    if _COMPILED in types and len(files) > 1:
+        compiled = next(file.name for file in files if file.file_type == _COMPILED)
+        raise RolloutError(
+            f'{compiled} has no "type: google.api.Service", so it is a compiled config and must be alone.'
+        )
+    if len({"swagger" in (file.document or {}) for file in files if file.file_type == _OPENAPI}) > 1:
+        raise RolloutError("OpenAPI 2 and OpenAPI 3 files cannot be mixed in one config.")
+    if _PROTO in types and _DESCRIPTORS not in types:
+        raise RolloutError("Google does not compile .proto files. Add a descriptor set made by protoc.")
+    if types <= {_DESCRIPTORS, _PROTO}:
+        raise RolloutError('A descriptor set needs a service YAML ("type: google.api.Service") beside it.')
+
+
+def _number(bare: Bare) -> Any:
+    try:
+        return json.loads(bare.text)
+    except ValueError:
+        return bare.text

@@ -1,0 +1,118 @@
+"""Moving a service's traffic."""
+
+import math
+import re
+import secrets
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import count
+
+from .._errors import ConflictError, RolloutError
+from .._module import Json
+from .._polling import backoff
+from .client import OperationError, ServiceClient
+from .connection import ApiError
+from .history import History, Rollout, Traffic, describe_traffic
+from .lifecycle import MOST_FAILED_OPERATIONS, settled
+
+_MOST_CONFIGS = 5
+_LABEL = re.compile(r"[a-z0-9._-]{1,40}")
+
+
+def parse_traffic(given: Json) -> Traffic:
+    traffic = {}
+    for config_id, value in given.items():
+        try:
+            share = math.nan if isinstance(value, bool) else float(value)
+        except (TypeError, ValueError):
+            share = math.nan
+        if not 0 <= share <= 100:
+            raise RolloutError(f'traffic: the share of "{config_id}" must be a number from 0 to 100, not {value!r}.')
+        if share:  # Google refuses a share of 0, which only says "none".
+            traffic[config_id] = share
+    if not math.isclose(total := math.fsum(traffic.values()), 100):
+        raise RolloutError(f"traffic: the shares add up to {total:g}, not 100.")
+    if len(traffic) > _MOST_CONFIGS:
+        raise RolloutError(f"traffic: names {len(traffic)} configs, and Google allows {_MOST_CONFIGS}.")
+    return traffic
+
+
+@dataclass(frozen=True)
+class Shift:
+    traffic: Traffic
+    label: str | None = None
+    expected: Traffic | None = None
+
+    def __post_init__(self) -> None:
+        if self.label is not None and not _LABEL.fullmatch(self.label):
+            raise RolloutError(f'label "{self.label}" must be 1 to 40 characters of a-z, 0-9, ".", "_" and "-".')
+
+    def is_needed(self, history: History) -> bool:
+        if history.serves(self.traffic):
+            return self.label is not None and not history.served[0].rollout_id.startswith(f"{self.label}.")
+        if self.expected is not None and not history.serves(self.expected):
+            serving = describe_traffic(history.traffic) + (" with a rollout running" if history.running else "")
+            raise ConflictError(
+                f"Someone else changed what is serving: expected {describe_traffic(self.expected)}, found {serving}."
+            )
+        return True
+
+    def new_rollout_id(self) -> str:
+        """With an ID of our own, a request whose answer was lost can be looked up."""
+        return f"{self.label or 'slipway'}.{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+
+
+def apply_shift(client: ServiceClient, shift: Shift) -> History:
+    for retry in count():
+        rollout_id = shift.new_rollout_id()
+        try:
+            _roll_out(client, rollout_id, shift.traffic)
+            break
+        except OperationError as error:
+            if _status(client, rollout_id) == "CANCELLED":
+                raise ConflictError(f"Someone else's rollout of {client.name} cancelled ours.") from error
+            if not error.may_pass or retry + 1 >= MOST_FAILED_OPERATIONS:
+                raise
+            client.deadline.sleep(backoff(retry), f"a rollout to succeed. {error}")
+        if shift.expected is not None:
+            shift.is_needed(settled(client, History.of(client.rollouts())))  # Raises if someone else came in between.
+    return _read_back(client, rollout_id, shift.traffic)
+
+
+def _roll_out(client: ServiceClient, rollout_id: str, traffic: Traffic) -> None:
+    for retry in count():
+        try:
+            return client.create_rollout(rollout_id, traffic)
+        except ApiError as error:
+            if not (error.outcome_unknown or retry):  # A repeat is refused if the first request did arrive.
+                raise
+            client.deadline.sleep(backoff(retry), f"Google. {error}")
+            if _status(client, rollout_id) is not None:
+                break
+            if not error.outcome_unknown:
+                raise
+    for _ in client.deadline.polls(f"rollout {rollout_id} of {client.name}"):
+        status = _status(client, rollout_id)
+        if status == "SUCCESS":
+            break
+        if status not in (None, "PENDING", "IN_PROGRESS"):
+            # Only the lost operation knew the error's code, so take it for one that may pass.
+            raise OperationError({"code": 2, "message": f"the rollout ended {status}"}, f"roll out {client.name}")
+    return None
+
+
+def _status(client: ServiceClient, rollout_id: str) -> str | None:
+    rollout = client.rollout(rollout_id)
+    return Rollout.of(rollout).status if rollout else None
+
+
+def _read_back(client: ServiceClient, rollout_id: str, traffic: Traffic) -> History:
+    polls = client.deadline.polls(f"rollout {rollout_id} to show in the history of {client.name}")
+    while True:
+        next(polls)
+        history = History.of(client.rollouts())
+        if any(rollout.rollout_id == rollout_id for rollout in history.served):
+            break
+    if history.traffic != traffic:
+        raise ConflictError(f"Someone else rolled out {describe_traffic(history.traffic)} right after our rollout.")
+    return history

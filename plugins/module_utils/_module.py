@@ -1,0 +1,28 @@
+"""The end of every module's main()."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ._errors import RolloutError
+
+Json = dict[str, Any]
+
+USER_AGENT = "slipway.rollout/1.0"
+
+
+def finish(module: AnsibleModule, run: Callable[[], Json], **always: Any) -> None:
+    try:
+        result = run()
+    except RolloutError as error:
+        module.fail_json(msg=str(error), **{"cause": error.cause, **error.details, **always})
+    for warning in result.pop("warnings", ()):
+        module.warn(warning)
+    if not module._diff:
+        result.pop("diff", None)
+    module.exit_json(**result, **always)
+
+
+def diff(subject: str, before: str, after: str) -> Json:
+    return {"before_header": subject, "after_header": subject, "before": before, "after": after}

@@ -1,0 +1,153 @@
+#!/usr/bin/python
+# Copyright: the slipway.rollout contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+DOCUMENTATION = r"""
+module: asg_refresh
+short_description: Replace the outdated instances of AWS Auto Scaling groups
+version_added: 1.0.0
+author: The slipway.rollout contributors (@slipway)
+description:
+  - Starts an instance refresh only on groups whose instances differ from them in O(match_tags) or launch template version.
+  - Waits for a refresh that is already running, and starts another only if instances are still outdated after it.
+  - Confirms afterwards that every instance is up to date, as a refresh can succeed and replace nothing.
+extends_documentation_fragment:
+  - slipway.rollout.aws
+  - slipway.rollout.aws.target
+  - slipway.rollout.aws.preferences
+  - slipway.rollout.waiting
+attributes:
+  check_mode:
+    description: Returns the outdated instances, and neither starts nor waits.
+    support: full
+  diff_mode:
+    description: Shows the outdated instances.
+    support: full
+options:
+  match_tags:
+    description: The keys of propagated tags that instances must share with their group.
+    type: list
+    elements: str
+    default: []
+  launch_template_version:
+    description:
+      - The version to run, which is saved on the group when the refresh succeeds. A number, V($Latest) or V($Default).
+      - By default the group's own.
+    type: str
+  state:
+    description: V(cancelled) stops a running refresh. Instances that it has replaced stay.
+    type: str
+    choices: [refreshed, cancelled]
+    default: refreshed
+  wait:
+    description: Whether to wait for the refresh, or the cancellation, to end.
+    type: bool
+    default: true
+  timeout:
+    description: Seconds to wait. The refresh goes on after a timeout.
+    type: int
+    default: 3600
+"""
+
+EXAMPLES = r"""
+- name: Replace the instances that carry an old config ID
+  slipway.rollout.asg_refresh:
+    selector:
+      app: orders
+    match_tags: [endpoints-service-config-id]
+    preferences:
+      min_healthy_percentage: 100
+      max_healthy_percentage: 150
+
+- name: Move a group to a new launch template version
+  slipway.rollout.asg_refresh:
+    name: orders-main
+    launch_template_version: "7"
+
+- name: Stop a refresh
+  slipway.rollout.asg_refresh:
+    name: orders-main
+    state: cancelled
+"""
+
+RETURN = r"""
+groups:
+  description: One entry for each group.
+  returned: success, and when a refresh fails
+  type: list
+  elements: dict
+  contains:
+    name:
+      description: The group's name.
+      type: str
+    changed:
+      description: Whether this task started or cancelled a refresh, or saved a version.
+      type: bool
+    refresh_id:
+      description: The refresh that was started, waited for or cancelled, or null.
+      type: str
+    status:
+      description: That refresh's status. With none, C(UpToDate), C(Outdated) in check mode, or C(NotRunning) on a cancel.
+      type: str
+      sample: Successful
+    outdated_instances:
+      description: The instances that were outdated when the task began.
+      type: list
+      elements: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._asg.cancelling import cancel_all
+from ..module_utils._asg.connection import AWS_OPTIONS, Accounts
+from ..module_utils._asg.groups import TARGET_OPTIONS, Group, Target, find_groups
+from ..module_utils._asg.preferences import PREFERENCES_OPTION, parse_preferences
+from ..module_utils._asg.refresh import Job, converge
+from ..module_utils._asg.refresh_plan import Goal
+from ..module_utils._asg.templates import Versions
+from ..module_utils._errors import RolloutError
+from ..module_utils._module import Json, finish
+from ..module_utils._polling import Wait, positive_timeout
+
+OPTIONS = {
+    **AWS_OPTIONS,
+    **TARGET_OPTIONS,
+    "match_tags": {"type": "list", "elements": "str", "default": []},
+    "launch_template_version": {"type": "str"},
+    "preferences": PREFERENCES_OPTION,
+    "state": {"type": "str", "choices": ["refreshed", "cancelled"], "default": "refreshed"},
+    "wait": {"type": "bool", "default": True},
+    "timeout": {"type": "int", "default": 3600},
+    "resume": {"type": "dict"},
+}
+
+
+def goal_of(group: Group, params: Json, versions: Versions) -> Goal:
+    for key in params["match_tags"]:
+        if key not in group.tags or not group.tags[key].propagate:
+            raise RolloutError(f'match_tags: {group.name} has no propagated tag "{key}" for new instances to get.')
+    pin = params["launch_template_version"]
+    version = pin or (group.template.version if group.template else None)
+    tags = {key: group.value(key) for key in params["match_tags"]}
+    return Goal(tags, version and versions.number(group, version), pin, parse_preferences(params["preferences"]))
+
+
+def run(params: Json, *, check_mode: bool) -> Json:
+    target, accounts = Target.of(params["names"], params["selector"]), Accounts(params)
+    wait, timeout = Wait.of(params["resume"]), positive_timeout(params["timeout"]) if params["wait"] else None
+    aws = accounts.connect()
+    groups = [group for group in find_groups(aws, target, instances=False) if wait.includes(group.arn)]
+    if params["state"] == "cancelled":
+        return cancel_all(aws, groups, wait, timeout=timeout, check_mode=check_mode) | accounts.debug_result()
+    versions = Versions(aws)
+    jobs = [Job(aws, group, goal_of(group, params, versions)) for group in groups]
+    return converge(jobs, wait, timeout=timeout, check_mode=check_mode) | accounts.debug_result()
+
+
+def main() -> None:
+    module = AnsibleModule(OPTIONS, supports_check_mode=True)
+    finish(module, lambda: run(module.params, check_mode=module.check_mode))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,128 @@
+#!/usr/bin/python
+# Copyright: the slipway.rollout contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+DOCUMENTATION = r"""
+module: endpoints_rollout
+short_description: Split or move the traffic of a Google Cloud Endpoints service
+version_added: 1.0.0
+author: The slipway.rollout contributors (@slipway)
+description:
+  - Gives stored configs their shares of traffic, waits for the rollout and reads the result back.
+  - To go back, give an older config 100.
+notes:
+  - Only ESP honours a split. ESPv2 gives all traffic to the largest share.
+extends_documentation_fragment: [slipway.rollout.gcp]
+attributes:
+  check_mode:
+    description: Checks that the configs exist, and writes nothing.
+    support: full
+  diff_mode:
+    description: Shows the shares before and after.
+    support: full
+options:
+  service_name:
+    description: The service's DNS name.
+    type: str
+    required: true
+  traffic:
+    description: Config IDs and their percentages, which add up to 100. At most five may be above 0.
+    type: dict
+    required: true
+  expected_traffic:
+    description:
+      - Fail, with nothing written, unless this or O(traffic) is what is serving. Empty means that nothing is.
+      - Google has no precondition on a rollout, so this is checked just before the write.
+    type: dict
+  label:
+    description:
+      - The start of the rollout's ID, in at most 40 characters of C(a-z0-9._-).
+      - If the serving rollout has the right shares but not this label, a new rollout is made to record it.
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: Send a tenth of the traffic to a new config
+  slipway.rollout.endpoints_rollout:
+    service_name: orders.endpoints.acme.cloud.goog
+    traffic:
+      2026-03-02r4: 90
+      2026-03-09r0: 10
+
+- name: Go back to an older config
+  slipway.rollout.endpoints_rollout:
+    service_name: orders.endpoints.acme.cloud.goog
+    traffic:
+      2026-03-02r4: 100
+"""
+
+RETURN = r"""
+rollout_id:
+  description: The serving rollout. Null in check mode if a new one is needed.
+  returned: success
+  type: str
+traffic:
+  description: Each config's percentage after the task.
+  returned: success
+  type: dict
+previous_traffic:
+  description: Each config's percentage before the task.
+  returned: success
+  type: dict
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._endpoints.client import ServiceClient
+from ..module_utils._endpoints.connection import GCP_OPTIONS, Connection
+from ..module_utils._endpoints.history import History, describe_traffic
+from ..module_utils._endpoints.lifecycle import observe
+from ..module_utils._endpoints.spec import service_name_of
+from ..module_utils._endpoints.traffic import Shift, apply_shift, parse_traffic
+from ..module_utils._errors import RolloutError
+from ..module_utils._module import Json, diff, finish
+from ..module_utils._polling import doubting_conflicts
+
+OPTIONS = {
+    **GCP_OPTIONS,
+    "service_name": {"type": "str", "required": True},
+    "traffic": {"type": "dict", "required": True},
+    "expected_traffic": {"type": "dict"},
+    "label": {"type": "str"},
+}
+
+
+def read_and_plan(client: ServiceClient, project: str | None, shift: Shift) -> tuple[bool, History]:
+    if (history := observe(client, project)) is None:
+        raise RolloutError(f"{client.name} does not exist. Deploy it with endpoints_service first.")
+    return shift.is_needed(history), history
+
+
+def run(params: Json, *, check_mode: bool) -> Json:
+    expected = params["expected_traffic"]
+    shift = Shift(parse_traffic(params["traffic"]), params["label"], expected and parse_traffic(expected))
+    client = ServiceClient(Connection(params), service_name_of(None, params["service_name"]))
+    needed, history = doubting_conflicts(lambda: read_and_plan(client, params["project"], shift))
+    for config_id in shift.traffic.keys() - history.traffic.keys():
+        client.config(config_id)
+    rollout_id = None if needed else history.served[0].rollout_id
+    if needed and not check_mode:
+        with client.reporting_writes():
+            rollout_id = apply_shift(client, shift).served[0].rollout_id
+    before, after = (f"{describe_traffic(traffic)}\n" for traffic in (history.traffic, shift.traffic))
+    return {
+        "changed": needed,
+        "rollout_id": rollout_id,
+        "traffic": shift.traffic,
+        "previous_traffic": history.traffic,
+        "diff": [diff(f"traffic of {client.name}", before, after)],
+    }
+
+
+def main() -> None:
+    module = AnsibleModule(OPTIONS, supports_check_mode=True)
+    finish(module, lambda: run(module.params, check_mode=module.check_mode))
+
+
+if __name__ == "__main__":
+    main()

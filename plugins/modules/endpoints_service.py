@@ -1,0 +1,213 @@
+#!/usr/bin/python
+# Copyright: the slipway.rollout contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+DOCUMENTATION = r"""
+module: endpoints_service
+short_description: Deploy a Google Cloud Endpoints service config
+version_added: 1.0.0
+author: The slipway.rollout contributors (@slipway)
+description:
+  - Creates the managed service if it is missing, submits a spec and rolls it out to all traffic.
+  - Keeps no state. The spec is compared with the sources of the config that is serving, so a service that Terraform or
+    gcloud deployed is adopted as it is, and someone else's deploy is reverted.
+  - File names, file order, comments, key order, a byte order mark and line ends are no change.
+  - If the spec is among the five newest configs, that config is rolled out and no new one is made.
+extends_documentation_fragment: [slipway.rollout.gcp]
+attributes:
+  check_mode:
+    description: Has Google validate the spec if the service exists. Cannot foresee an undelete.
+    support: full
+  diff_mode:
+    description: Shows the spec in a fixed order, and a descriptor set as its methods and messages.
+    support: full
+options:
+  service_name:
+    description: The service's DNS name. By default the one in the spec, with which it must agree.
+    type: str
+  openapi_config:
+    description: An OpenAPI 2 or 3 document, as YAML or JSON text.
+    type: str
+  grpc_config:
+    description: A gRPC service YAML, as text. Needs O(protoc_output_base64).
+    type: str
+  protoc_output_base64:
+    description: A descriptor set from C(protoc --include_imports --descriptor_set_out), in base64.
+    type: str
+  config_files:
+    description:
+      - Paths, on the host that runs the module, of OpenAPI documents, service YAMLs, descriptor sets (C(.pb),
+        C(.descriptor), C(.proto.bin)) and C(.proto) files, or of one compiled config.
+      - Text is UTF-8. A file may have 20 MiB, 100 levels of nesting and, with aliases expanded, 2 million values.
+    type: list
+    elements: path
+  state:
+    description: V(absent) deletes the service. Google keeps it for 30 days, in which it can be undeleted.
+    type: str
+    choices: [present, absent]
+    default: present
+  rollout:
+    description: Whether to give the config all traffic. V(false) only submits it.
+    type: bool
+    default: true
+  undelete:
+    description: Whether to restore a service that was deleted. V(false) fails instead.
+    type: bool
+    default: true
+  enable:
+    description: Whether to enable the service in its own project.
+    type: bool
+    default: false
+  allow_breaking:
+    description: V(false) fails, before the spec is stored, if there would be any RV(breaking_changes).
+    type: bool
+    default: true
+seealso:
+  - module: slipway.rollout.endpoints_rollout
+  - module: slipway.rollout.endpoints_service_info
+"""
+
+EXAMPLES = r"""
+- name: Deploy an OpenAPI spec
+  slipway.rollout.endpoints_service:
+    openapi_config: "{{ lookup('ansible.builtin.template', 'openapi.yaml.j2') }}"
+  register: orders
+
+- name: Submit a gRPC config without rolling it out
+  slipway.rollout.endpoints_service:
+    project: acme
+    config_files: [api_config.yaml, api_descriptor.pb]
+    rollout: false
+
+- name: Delete a service
+  slipway.rollout.endpoints_service:
+    service_name: orders.endpoints.acme.cloud.goog
+    state: absent
+"""
+
+RETURN = r"""
+service_name:
+  description: The service's name.
+  returned: success
+  type: str
+config_id:
+  description: The ID of the spec's config.
+  returned: when O(state=present)
+  type: str
+  sample: 2026-03-02r4
+config_id_predicted:
+  description: Whether RV(config_id) is only the likely next ID, or a placeholder. Never true outside check mode.
+  returned: when O(state=present)
+  type: bool
+previous_config_id:
+  description: The last other config that had the largest share of traffic, or null.
+  returned: when O(state=present)
+  type: str
+spec_checksum:
+  description: A digest of what the spec means, the same for files that would be no change.
+  returned: when O(state=present)
+  type: str
+dns_address:
+  description: The address at which the service can be found, which is its name.
+  returned: when O(state=present)
+  type: str
+apis:
+  description:
+    - Each API's C(name), C(version), C(syntax) and C(methods) (C(name), C(syntax), C(request_type), C(response_type)).
+    - Empty in check mode if the service does not exist, as Google cannot compile for it.
+  returned: when O(state=present)
+  type: list
+  elements: dict
+endpoints:
+  description: Each endpoint's C(name) and C(address).
+  returned: when O(state=present)
+  type: list
+  elements: dict
+traffic:
+  description: Each serving config's percentage. In check mode, as it is before the change.
+  returned: when O(state=present)
+  type: dict
+rollouts:
+  description: Recent rollouts, newest first, with C(rollout_id), C(status), C(traffic) and C(create_time).
+  returned: when O(state=present)
+  type: list
+  elements: dict
+api_changes:
+  description: The methods that the spec adds, changes or removes, compared with the config that it replaces.
+  returned: when O(state=present)
+  type: list
+  elements: str
+  sample: ["+ GetOrder (GET /orders/{id})"]
+breaking_changes:
+  description:
+    - The changes that would break callers or open the API, each with C(kind), C(subject) and C(message).
+    - The kinds are C(method_removed), C(route_removed), C(api_key_dropped), C(api_key_required),
+      C(authentication_dropped), C(authentication_required), C(authentication_narrowed) and C(quota_lowered).
+  returned: when O(state=present)
+  type: list
+  elements: dict
+diagnostics:
+  description: The compiler's errors and warnings, each with C(kind), C(file), C(line) and C(message).
+  returned: when O(state=present), and when Google refuses the spec
+  type: list
+  elements: dict
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._endpoints import lifecycle
+from ..module_utils._endpoints.client import ServiceClient
+from ..module_utils._endpoints.connection import GCP_OPTIONS, Connection
+from ..module_utils._endpoints.deploy import Deployment, Wanted
+from ..module_utils._endpoints.spec import Spec, service_name_of
+from ..module_utils._errors import RolloutError
+from ..module_utils._module import Json, diff, finish
+
+OPTIONS = {
+    **GCP_OPTIONS,
+    "service_name": {"type": "str"},
+    "openapi_config": {"type": "str"},
+    "grpc_config": {"type": "str"},
+    "protoc_output_base64": {"type": "str"},
+    "config_files": {"type": "list", "elements": "path"},
+    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+    "rollout": {"type": "bool", "default": True},
+    "undelete": {"type": "bool", "default": True},
+    "enable": {"type": "bool", "default": False},
+    "allow_breaking": {"type": "bool", "default": True},
+}
+
+
+def remove(client: ServiceClient, project: str | None, *, check_mode: bool) -> Json:
+    if lifecycle.observe(client, project, wait=False) is None:
+        return {"changed": False, "service_name": client.name, "diff": []}
+    if not check_mode:
+        lifecycle.delete(client)
+    return {"changed": True, "service_name": client.name, "diff": [diff(client.name, "present\n", "absent\n")]}
+
+
+def run(params: Json, *, check_mode: bool) -> Json:
+    spec = Spec.from_params(params)
+    if spec is None and params["state"] == "present":
+        raise RolloutError("state present needs a spec: openapi_config, grpc_config or config_files.")
+    name = service_name_of(spec, params["service_name"])
+    client = ServiceClient(Connection(params), name)
+    with client.reporting_writes():
+        if spec is None or params["state"] == "absent":
+            return remove(client, params["project"], check_mode=check_mode)
+        wanted = Wanted(spec, *(params[key] for key in ("project", "rollout", "undelete", "enable", "allow_breaking")))
+        return Deployment(client, wanted).run(check_mode=check_mode)
+
+
+def main() -> None:
+    module = AnsibleModule(
+        OPTIONS,
+        mutually_exclusive=[("openapi_config", "grpc_config", "config_files")],
+        required_by={"grpc_config": "protoc_output_base64", "protoc_output_base64": "grpc_config"},
+        supports_check_mode=True,
+    )
+    finish(module, lambda: run(module.params, check_mode=module.check_mode))
+
+
+if __name__ == "__main__":
+    main()

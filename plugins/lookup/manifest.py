@@ -1,0 +1,109 @@
+# Copyright: the slipway.rollout contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+DOCUMENTATION = r"""
+name: manifest
+short_description: Load an HCL, YAML or JSON manifest, and check it against a schema
+version_added: 1.0.0
+author: The slipway.rollout contributors (@slipway)
+description:
+  - Reads a file on the controller and returns it as a dictionary.
+  - HCL is evaluated with Terraform's semantics and pure functions. A manifest cannot run code, or read files or the
+    environment.
+  - A schema converts the data to its types, fills in defaults, validates it and computes outputs.
+  - All of a file's mistakes are reported at once, each with its line and column.
+  - Strings in the result are never templated, so a Jinja expression in a manifest stays text.
+  - C(docs/manifests.md) in the collection is the reference for expressions, functions, schemas and limits.
+requirements:
+  - python-hcl2 >= 8.3, < 9, for HCL manifests and for all schemas
+options:
+  _terms:
+    description:
+      - Paths of manifests, ending in C(.hcl), C(.tfvars), C(.yml), C(.yaml) or C(.json).
+      - A relative path is searched for as by the P(ansible.builtin.file#lookup) lookup.
+    type: list
+    elements: str
+    required: true
+  schema:
+    description:
+      - The path of a schema, searched for like a manifest, or V(release) for the built-in one.
+      - With no schema, the result is the file's top-level attributes.
+    type: str
+  context:
+    description:
+      - Outside values. Each key is a name that the expressions of an HCL manifest may use.
+      - The values may be vaulted. No error shows them, or anything computed from them.
+    type: dict
+  result:
+    description:
+      - A value for the schema's C(postcondition) blocks to judge. Without it, they are skipped.
+      - Unlike O(context), it may be shown in their messages.
+    type: raw
+"""
+
+EXAMPLES = r"""
+- name: Load a file's attributes
+  ansible.builtin.set_fact:
+    settings: "{{ lookup('slipway.rollout.manifest', 'settings.hcl', context={'var': {'env': 'prod'}}) }}"
+
+- name: Load partners, with every default filled in
+  ansible.builtin.set_fact:
+    exchange: "{{ lookup('slipway.rollout.manifest', 'partners.yml', schema='partners.schema.hcl') }}"
+
+- name: Judge what was installed by the schema's postconditions
+  ansible.builtin.set_fact:
+    exchange: "{{ lookup('slipway.rollout.manifest', 'partners.yml', schema='partners.schema.hcl', result=jobs) }}"
+"""
+
+RETURN = r"""
+_raw:
+  description:
+    - One dictionary for each manifest. With a schema, it holds the normalised variables and the outputs.
+    - Keys are sorted, and a set is a sorted list.
+  type: list
+  elements: dict
+"""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.module_utils.basic import missing_required_lib
+from ansible.plugins.lookup import LookupBase
+
+from ..plugin_utils._manifest.load import BUILT_IN_SCHEMAS, NO_RESULT, ManifestError, load_manifest
+
+
+class LookupModule(LookupBase):
+    def run(self, terms: list[Any], variables: dict[str, Any] | None = None, **kwargs: Any) -> list[dict[str, Any]]:
+        # The options are not read through set_options, whose type errors would print the context.
+        if unknown := sorted(kwargs.keys() - {"schema", "context", "result"}):
+            raise AnsibleError(f"Unknown option {unknown[0]!r}. The options are schema, context and result.")
+        schema, context, result = kwargs.get("schema"), kwargs.get("context"), kwargs.get("result", NO_RESULT)
+        if not isinstance(context, Mapping | None):
+            raise AnsibleError("context must be a dictionary, such as {'var': {'env': 'prod'}}.")
+        if schema is not None and str(schema) not in BUILT_IN_SCHEMAS:
+            schema = self._find(schema, variables)
+        try:
+            return [
+                load_manifest(self._find(term, variables), schema=schema, context=context, result=result)
+                for term in terms
+            ]
+        except ManifestError as error:
+            report = str(error)
+        except ModuleNotFoundError as error:
+            if error.name not in ("hcl2", "lark"):
+                raise
+            report = missing_required_lib("python-hcl2")
+        # Raised out here, or Ansible would print the report again as the cause.
+        raise AnsibleError(f"\n{report}")
+
+    def _find(self, name: object, variables: dict[str, Any] | None) -> Path:
+        search: Callable[..., str | None] = self.find_file_in_search_path
+        found = search(variables or {}, "files", str(name), ignore_missing=True) if name else None
+        if not found:
+            raise AnsibleError(
+                f"Cannot find {str(name)!r}. A relative path starts at the role, the playbook or their files/."
+            )
+        return Path(found)

@@ -1,0 +1,295 @@
+"""Evaluates expressions with Terraform's semantics."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from . import nodes, operators
+from .convert import convert, convertible, require
+from .errors import HIDDEN, HclError, Problem, RefusedError, Span, combined, mistake
+from .functions.table import find_function
+from .limits import Budget, check_size
+from .nodes import Expression
+from .types import ANY, BOOL, STRING, Type, object_type, unify
+from .values import OUTSIDE, Value, boolean, describe, list_of, object_of, show, stamp, string, tuple_of
+
+# A name stands for a value, or for a namespace such as `local` whose members are filled in as they are evaluated.
+Scope = Mapping[str, Value | dict[str, Value]]
+
+
+class Evaluator:
+    def __init__(self, budget: Budget, *, redact: bool = False) -> None:
+        self.budget = budget
+        self._redact = redact  # the result is an error message
+
+    def evaluate(self, node: Expression, scope: Scope) -> Value:
+        self.budget.spend(1)
+        try:
+            value = _HANDLERS[type(node)](self, node, scope)
+        except HclError as error:
+            raise error.at(node.span) from None
+        if value.is_stand_in:
+            raise RefusedError
+        if value.origin is OUTSIDE:
+            return value.copy(node.span)
+        return stamp(value, node.span, secret=False)
+
+    def typed(self, node: Expression, scope: Scope, wanted: Type) -> Value:
+        value = self.evaluate(node, scope)
+        try:
+            return require(value, wanted)
+        except HclError as error:
+            raise error.at(node.span) from None
+
+    def _all(self, expressions: Iterable[Expression], scope: Scope) -> list[Value]:
+        """Goes on after a mistake, to report its neighbours' too."""
+        values, errors, size = [], [], 0
+        for expression in expressions:
+            try:
+                values.append(self.evaluate(expression, scope))
+                size += values[-1].size
+            except HclError as error:
+                errors.append(error)
+            check_size(size // 2)  # two arguments may each be as large as the limit
+        if errors:
+            raise combined(errors)
+        return values
+
+    def _literal(self, node: nodes.Literal, scope: Scope) -> Value:
+        return node.value
+
+    def _name(self, node: nodes.Name, scope: Scope) -> Value:
+        value = scope.get(node.name)
+        if not isinstance(value, Value):
+            raise RefusedError  # references are checked before evaluation
+        return value
+
+    def _template(self, node: nodes.Template, scope: Scope) -> Value:
+        texts = []
+        for part, value in zip(node.parts, self._all(node.parts, scope), strict=True):
+            if value.is_null or value.is_sequence or value.is_mapping:
+                hint = "Give it a default with coalesce()." if value.is_null else "Use join() or jsonencode()."
+                raise mistake(f"cannot put {describe(value)} in a string. {hint}", part.span)
+            texts.append(self._printable(convert(value, STRING)))
+        return self._joined(texts)
+
+    def _template_for(self, node: nodes.TemplateFor, scope: Scope) -> Value:
+        return self._joined(self.evaluate(node.body, inner) for inner in self._iterations(node.loop, scope))
+
+    def _joined(self, texts: Iterable[Value]) -> Value:
+        pieces, length, secret = [], 0, False
+        for text in texts:
+            pieces.append(text.data)
+            length += len(text.data)
+            secret |= text.secret
+            check_size(characters=length)
+        self.budget.spend(length // 1000)
+        return string("".join(pieces), secret=secret)
+
+    def _printable(self, value: Value) -> Value:
+        return string(HIDDEN, value.origin) if self._redact and value.secret and value.type == STRING else value
+
+    def _tuple(self, node: nodes.TupleOf, scope: Scope) -> Value:
+        return tuple_of(self._all(node.elements, scope))
+
+    def _object(self, node: nodes.ObjectOf, scope: Scope) -> Value:
+        values = self._all((value for _, value in node.entries), scope)
+        return object_of(zip((self.typed(key, scope, STRING) for key, _ in node.entries), values, strict=True))
+
+    def _unary(self, node: nodes.Unary, scope: Scope) -> Value:
+        value = operand = self.evaluate(node.operand, scope)
+        for symbol in reversed(node.operators):
+            value = operators.unary(symbol, value)
+        return stamp(value, node.span, secret=operand.secret)
+
+    def _operations(self, node: nodes.Operations, scope: Scope) -> Value:
+        left = self.evaluate(node.first, scope)
+        for symbol, operand in node.rest:
+            if symbol in ("&&", "||"):
+                left = self._logical(symbol, require(left, BOOL), operand, scope)
+                continue
+            right = self.evaluate(operand, scope)
+            self.budget.spend(min(left.size, right.size))
+            left = stamp(operators.binary(symbol, left, right), node.span, secret=left.secret or right.secret)
+        return left
+
+    def _logical(self, symbol: str, left: Value, operand: Expression, scope: Scope) -> Value:
+        if left.data != (symbol == "||"):
+            return self.typed(operand, scope, BOOL)
+        # The left side decides. The right may fail, as in `x != null && x.on`, but may not be of another type.
+        try:
+            right = self.evaluate(operand, scope)
+        except HclError:
+            return left
+        convert(right, BOOL)
+        return left
+
+    def _conditional(self, node: nodes.Conditional, scope: Scope) -> Value:
+        condition = self.typed(node.condition, scope, BOOL).data
+        taken, other = (node.if_true, node.if_false) if condition else (node.if_false, node.if_true)
+        value = self.evaluate(taken, scope)
+        other_type = self._type_of(other, scope)
+        if value.broken or other_type in (ANY, value.type):
+            return value
+        self.budget.spend(value.size)
+        common = other_type if value.type == ANY else unify([value.type, other_type])
+        if common is None or not (convertible(value.type, common) and convertible(other_type, common)):
+            nouns = [value.type.noun, other_type.noun][:: 1 if condition else -1]
+            found = "their elements differ" if nouns[0] == nouns[1] else f"they are {nouns[0]} and {nouns[1]}"
+            raise mistake(f"both results of a condition must have the same type, but {found}.")
+        return convert(value, common)
+
+    def _type_of(self, node: Expression, scope: Scope) -> Type:
+        """The type of a branch that is not taken. Its mistakes do not count, but its form can still tell its type."""
+        if isinstance(node, nodes.TupleOf):
+            return Type("tuple", tuple(self._type_of(element, scope) for element in node.elements))
+        if isinstance(node, nodes.Template):
+            return STRING
+        try:
+            if isinstance(node, nodes.ObjectOf):
+                return object_type(
+                    {self.typed(k, scope, STRING).data: self._type_of(v, scope) for k, v in node.entries}
+                )
+            value = self.evaluate(node, scope)
+        except HclError:
+            return operators.result_type(node.rest[-1][0]) if isinstance(node, nodes.Operations) else ANY
+        return ANY if value.broken else value.type
+
+    def _traversal(self, node: nodes.Traversal, scope: Scope) -> Value:
+        namespace = scope.get(node.start.name) if isinstance(node.start, nodes.Name) else None
+        if not isinstance(namespace, dict):
+            return self._follow(self.evaluate(node.start, scope), node.steps, scope)
+        member = namespace.get(nodes.static_key(node.steps[0]) or "")
+        if member is None:
+            raise RefusedError  # undeclared or in a cycle, and reported as that
+        return self._follow(member, node.steps[1:], scope)
+
+    def _follow(self, value: Value, steps: Sequence[nodes.Step], scope: Scope) -> Value:
+        position = 0
+        while position < len(steps) and not value.is_stand_in:
+            step = steps[position]
+            position += 1
+            if step.key is None:
+                # [*] applies all later steps to each element, and .* only the dotted ones that follow it.
+                end = position if step.form == ".*" else len(steps)
+                while end < len(steps) and steps[end].form in (".name", ".0"):
+                    end += 1
+                value, position = self._splat(value, steps[position:end], scope, step.span), end
+                continue
+            key = self.evaluate(step.key, scope)
+            try:
+                value = (operators.attribute if step.form == ".name" else operators.index)(value, key)
+            except HclError as error:
+                raise error.at(step.key.span) from None
+        return value
+
+    def _splat(self, value: Value, steps: Sequence[nodes.Step], scope: Scope, span: Span) -> Value:
+        if value.is_null:
+            if value.type.kind in ("list", "set", "tuple"):
+                raise mistake("cannot apply [*] to a list that is null. Give it a default with coalesce().", span)
+            return tuple_of(())
+        elements = value.data if value.is_sequence else (value,)
+        self.budget.spend(len(elements))
+        results = [self._follow(element, steps, scope) for element in elements]
+        types = {result.type for result in results} or {_type_after(value.type, steps)}
+        if value.type.kind in ("list", "set") and len(types) == 1:
+            return list_of(types.pop(), results)
+        return tuple_of(results)
+
+    def _iterations(self, loop: nodes.Loop, scope: Scope) -> Iterator[Scope]:
+        collection = self.evaluate(loop.collection, scope)
+        if not (collection.is_sequence or collection.is_mapping):
+            raise mistake(f"for needs a list, set or map, but this is {describe(collection)}.", loop.collection.span)
+        inner = dict(scope)
+        for key, element in collection.entries():
+            if loop.key_name:
+                inner[loop.key_name] = key
+            inner[loop.value_name] = element
+            yield inner
+
+    def _for(self, node: nodes.For, scope: Scope) -> Value:
+        values, size = [], 0
+        groups: dict[str, tuple[Value, list[Value]]] = {}
+        for inner in self._iterations(node.loop, scope):
+            if node.condition and not self.typed(node.condition, inner, BOOL).data:
+                continue
+            values.append(self.evaluate(node.value, inner))
+            size += values[-1].size
+            if node.key:
+                key = self.typed(node.key, inner, STRING)
+                if key.data in groups and not node.grouped:
+                    message = f'two elements give the key {show(key)}. To group them, put "..." after the value.'
+                    raise mistake(message, node.key.span)
+                groups.setdefault(key.data, (key, []))[1].append(values[-1])
+                size += key.size - 1
+            check_size(size)
+        if not node.key:
+            return tuple_of(values)
+        return object_of((key, tuple_of(group) if node.grouped else group[0]) for key, group in groups.values())
+
+    def _call(self, node: nodes.Call, scope: Scope) -> Value:
+        name = node.function.name
+        if name in ("try", "can") and not node.expands_last:
+            return self._try(node, scope) if name == "try" else self._can(node, scope)
+        function = find_function(node.function)
+        arguments = self._all(node.arguments, scope)
+        spans = [argument.span for argument in node.arguments]
+        if node.expands_last:
+            last = arguments.pop()
+            if not last.is_sequence:
+                raise mistake(f'"..." expands a list, but this is {describe(last)}.', spans[-1])
+            arguments += last.data
+            spans += spans[-1:] * len(last.data)
+        if name == "format":
+            arguments = [self._printable(argument) for argument in arguments]
+        result = function.call(name, arguments, spans)
+        self.budget.spend(0 if result.origin else result.size // 4)
+        self.budget.check_clock()
+        return stamp(result, node.span, secret=any(argument.secret for argument in arguments))
+
+    def _try(self, node: nodes.Call, scope: Scope) -> Value:
+        failures: list[Problem] = []
+        for argument in node.arguments:
+            try:
+                return self.evaluate(argument, scope)
+            except RefusedError:
+                raise
+            except HclError as error:
+                failures += error.problems
+        if not failures:
+            raise mistake("try() takes at least 1 argument, but has 0.")
+        raise HclError(*failures).reworded("no argument of try() works: ")
+
+    def _can(self, node: nodes.Call, scope: Scope) -> Value:
+        if len(node.arguments) != 1:
+            raise mistake(f"can() takes 1 argument, but has {len(node.arguments)}.")
+        try:
+            self._try(node, scope)
+        except RefusedError:
+            raise
+        except HclError:
+            return boolean(False)
+        return boolean(True)
+
+
+def _type_after(collection: Type, steps: Sequence[nodes.Step]) -> Type:
+    """The element type of a splat over an empty list."""
+    current = collection.members[0] if collection.members else ANY
+    for name in map(nodes.static_key, steps):
+        current = current.members[current.names.index(name)] if name in current.names else ANY
+    return current
+
+
+_HANDLERS: dict[type, Callable[[Evaluator, Any, Scope], Value]] = {
+    nodes.Literal: Evaluator._literal,
+    nodes.Name: Evaluator._name,
+    nodes.Template: Evaluator._template,
+    nodes.TemplateFor: Evaluator._template_for,
+    nodes.TupleOf: Evaluator._tuple,
+    nodes.ObjectOf: Evaluator._object,
+    nodes.Unary: Evaluator._unary,
+    nodes.Operations: Evaluator._operations,
+    nodes.Conditional: Evaluator._conditional,
+    nodes.Traversal: Evaluator._traversal,
+    nodes.For: Evaluator._for,
+    nodes.Call: Evaluator._call,
+}

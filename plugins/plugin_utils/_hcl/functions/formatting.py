@@ -1,0 +1,149 @@
+"""format() and formatlist(), with Go's verbs."""
+
+import re
+from fractions import Fraction
+from typing import NamedTuple
+
+from ..convert import require
+from ..errors import quote, refusal
+from ..limits import MAX_FORMAT_WIDTH, check_size
+from ..numbers import Number, shortest_digits
+from ..types import BOOL, NUMBER, STRING
+from ..values import Value, strings, to_text
+from .encoding import json_string, jsonencode
+from .signature import Function, amount, nullable, text, whole
+from .strings import characters
+
+_VERB = re.compile(r"%%|%([-+ #0]*)([0-9]*)(?:\.([0-9]*))?(?:\[([1-9][0-9]{0,8})\])?(.?)", re.DOTALL)
+
+
+class _Verb(NamedTuple):
+    flags: str
+    width: int
+    precision: int | None
+    letter: str
+
+
+def _format(layout: str, *arguments: Value) -> str:
+    position = highest = length = 0
+
+    def replace(match: re.Match[str]) -> str:
+        nonlocal position, highest, length
+        if match[0] == "%%":
+            return "%"
+        flags, width, precision, index, letter = match.groups()
+        if not letter or letter not in "vtbdoxXeEfgGsq":
+            raise ValueError(f'{quote(match[0])} is not a verb. For a percent sign, write "%%".')
+        position = int(index) if index else position + 1
+        highest = max(highest, position)
+        if position > len(arguments):
+            raise ValueError(f"there is no argument for {quote(match[0])}.")
+        verb = _Verb(flags, _bounded(width), None if precision is None else _bounded(precision), letter)
+        result = _apply(verb, arguments[position - 1])
+        length += len(result)
+        check_size(characters=length)
+        return result
+
+    result = _VERB.sub(replace, layout)
+    if highest < len(arguments):
+        raise ValueError(f"the format uses {highest} of its {len(arguments)} arguments. Add a verb, such as %s.")
+    return result
+
+
+def _bounded(digits: str) -> int:
+    if len(digits) > 9 or int(digits or 0) > MAX_FORMAT_WIDTH:
+        raise refusal(f"a width or precision may be at most {MAX_FORMAT_WIDTH:,}.")
+    return int(digits or 0)
+
+
+def _apply(verb: _Verb, value: Value) -> str:
+    if verb.letter == "v":
+        return _padded(verb, _natural(verb, value))
+    if verb.letter == "t":
+        return to_text(require(value, BOOL))
+    if verb.letter in "sq":
+        words = "".join(characters(text(value))[: verb.precision or None])
+        return _padded(verb, json_string(words) if verb.letter == "q" else words)
+    if verb.letter in "bdoxX":
+        return _integer(verb, whole(value))
+    number = amount(value)
+    return _signed(verb, number < 0, "", _real(max(number, -number), verb.letter, verb.precision))
+
+
+def _natural(verb: _Verb, value: Value) -> str:
+    if "#" in verb.flags or value.is_null or value.type not in (STRING, NUMBER):
+        return jsonencode(value)
+    return str(value.data) if value.type == STRING else "-" * (value.data < 0) + _real(abs(value.data), "g", None)
+
+
+def _padded(verb: _Verb, words: str) -> str:
+    padding = ("0" if "0" in verb.flags else " ") * (verb.width - len(characters(words))) if verb.width else ""
+    return words + padding if "-" in verb.flags else padding + words
+
+
+def _integer(verb: _Verb, number: int) -> str:
+    if verb.precision == 0 and number == 0:
+        return ""
+    prefix = {"b": "0b", "o": "0", "x": "0x", "X": "0X"}.get(verb.letter, "") if "#" in verb.flags else ""
+    digits = format(abs(number), verb.letter).zfill(verb.precision or 0)
+    if verb.precision is not None or "-" in verb.flags:
+        verb = verb._replace(flags=verb.flags.replace("0", ""))
+    return _signed(verb, number < 0, prefix, digits)
+
+
+def _signed(verb: _Verb, is_negative: bool, prefix: str, digits: str) -> str:
+    lead = ("-" if is_negative else "+" if "+" in verb.flags else " " if " " in verb.flags else "") + prefix
+    if "0" in verb.flags:
+        return lead + digits.zfill(verb.width - len(lead))
+    return (lead + digits).ljust(verb.width) if "-" in verb.flags else (lead + digits).rjust(verb.width)
+
+
+def _real(number: Number, letter: str, precision: int | None) -> str:
+    if letter in "gG":
+        digits, point = _significant(number, None if precision is None else precision or 1)
+        digits = digits.rstrip("0") or "0"
+        threshold = 6 if precision is None else len(digits) if precision > len(digits) >= point else precision or 1
+        if not -4 <= point - 1 < threshold:
+            return _scientific(digits, point, "e" if letter == "g" else "E")
+        return _with_point(digits.ljust(point, "0"), max(len(digits) - point, 0))
+    places = 6 if precision is None else precision
+    if letter == "f":
+        return _with_point(str(round(number * 10**places)), places)
+    return _scientific(*_significant(number, places + 1), letter)
+
+
+def _significant(number: Number, count: int | None) -> tuple[str, int]:
+    if number == 0:
+        return "0" * (count or 1), 1
+    digits, point = shortest_digits(number)
+    if count is None:
+        return digits, point
+    digits = str(round(number * Fraction(10) ** (count - point)))
+    return digits[:count], point + len(digits) - count
+
+
+def _with_point(digits: str, places: int) -> str:
+    digits = digits.zfill(places + 1)
+    return f"{digits[:-places]}.{digits[-places:]}" if places else digits
+
+
+def _scientific(digits: str, point: int, letter: str) -> str:
+    return f"{_with_point(digits, len(digits) - 1)}{letter}{point - 1:+03}"
+
+
+def _formatlist(layout: str, *arguments: Value) -> Value:
+    lengths = {len(argument.data) for argument in arguments if argument.is_sequence} or {1}
+    if len(lengths) > 1:
+        raise ValueError("all lists must have the same length.")
+    lines, length = [], 0
+    for row in range(lengths.pop()):
+        lines.append(_format(layout, *(each.data[row] if each.is_sequence else each for each in arguments)))
+        length += len(lines[-1])
+        check_size(characters=length)
+    return strings(lines)
+
+
+FUNCTIONS = {
+    "format": Function(_format, text, rest=nullable),
+    "formatlist": Function(_formatlist, text, rest=nullable),
+}

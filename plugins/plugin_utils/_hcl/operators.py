@@ -1,0 +1,86 @@
+"""Operators and indexing, on values."""
+
+import operator
+from collections.abc import Callable
+from fractions import Fraction
+
+from .convert import require
+from .errors import HclError, Problem, RefusedError, mistake, refusal
+from .numbers import Number, rounded
+from .types import BOOL, NUMBER, STRING, Type
+from .values import Value, boolean, describe, identity, number, show
+
+
+def _divide(dividend: Number, divisor: Number) -> Number:
+    if divisor == 0:
+        # Terraform gives infinity, unless both are zero.
+        raise (refusal if dividend else mistake)("this divides by zero. Test the divisor first.")
+    return rounded(Fraction(dividend) / divisor)
+
+
+def _remainder(dividend: Number, divisor: Number) -> Number:
+    return dividend - rounded(divisor * int(_divide(dividend, divisor))) if divisor else dividend
+
+
+_ARITHMETIC: dict[str, Callable[[Number, Number], Number]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": _divide,
+    "%": _remainder,
+}
+_ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def result_type(symbol: str) -> Type:
+    return NUMBER if symbol in _ARITHMETIC else BOOL
+
+
+def binary(symbol: str, left: Value, right: Value) -> Value:
+    if symbol in ("==", "!="):
+        return boolean(equal(left, right) == (symbol == "=="))
+    if symbol == "+" and STRING in (left.type, right.type):
+        try:
+            left, right = require(left, NUMBER), require(right, NUMBER)
+        except HclError as error:
+            raise error.reworded(after=' To join text, write "${a}${b}".') from None
+    operands = require(left, NUMBER).data, require(right, NUMBER).data
+    return boolean(_ORDER[symbol](*operands)) if symbol in _ORDER else number(_ARITHMETIC[symbol](*operands))
+
+
+def unary(symbol: str, operand: Value) -> Value:
+    return boolean(not require(operand, BOOL).data) if symbol == "!" else number(-require(operand, NUMBER).data)
+
+
+def equal(left: Value, right: Value) -> bool:
+    if left.is_null or right.is_null:
+        return left.is_null and right.is_null
+    if left.broken or right.broken:
+        raise RefusedError
+    return left.type == right.type and identity(left) == identity(right)
+
+
+def attribute(container: Value, key: Value) -> Value:
+    if not container.is_mapping:
+        hint = " Pick one element with [0], or all with [*]." if container.is_sequence else ""
+        raise mistake(f"cannot read {show(key)} from {describe(container)}.{hint}")
+    found: Value | None = container.data.get(key.data)
+    if found is None:
+        misspelt = None if key.secret else (key.data, container.public_keys())
+        raise HclError(Problem(None, f"this {container.type.kind} has no key {show(key)}.", misspelt=misspelt))
+    return found
+
+
+def index(container: Value, key: Value) -> Value:
+    if container.is_mapping:
+        return attribute(container, require(key, STRING))
+    if not container.is_sequence:
+        raise mistake(f"cannot index {describe(container)}: only lists and maps have elements.")
+    if container.type.kind == "set":
+        raise mistake("a set has no positions. Use tolist() or sort() first.")
+    key = require(key, NUMBER)
+    if not isinstance(key.data, int) or not 0 <= key.data < len(container.data):
+        extent = f"its indexes are 0 to {len(container.data) - 1}" if container.data else "it is empty"
+        raise mistake(f"this list has no element {show(key)}: {extent}.")
+    found: Value = container.data[key.data]
+    return found

@@ -1,0 +1,168 @@
+"""Splits HCL into tokens. A string or heredoc is one token that holds its own pieces."""
+
+import re
+from typing import NamedTuple
+
+from .errors import HclError, Problem, Source, Span, mistake, quote, refusal
+from .limits import MAX_DEPTH, TOO_DEEP
+
+_TOKEN = re.compile(
+    r"""[ \t\r]*(?:
+      (?P<comment>(?:\#|//)[^\n]*|/\*.*?\*/)
+    | (?P<newline>\n)
+    | (?P<name>[^\W\d][\w\u0300-\u036f-]*)
+    | (?P<number>[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?)
+    | (?P<quote>")
+    | (?P<heredoc><<-?[^\W\d][\w-]*\n)
+    | (?P<symbol>\.\.\.|\.[ \t]*\*|\[[ \t]*\*[ \t]*\]|[=!<>]=|=>|&&|\|\||::|~\}|(?!/\*|<<)[-+*/%<>!?:=.,(){}\[\]])
+    | (?P<end>\Z)
+    | (?P<stray>.)
+    )""",
+    re.VERBOSE | re.DOTALL,
+)
+_QUOTED_TEXT = re.compile(r'(?:[^"\\$%\n]+|\\[^\n]|\$\$\{|%%\{|[$%](?!\{))*+')
+_HEREDOC_TEXT = re.compile(r"(?:[^$%\n]+|\$\$\{|%%\{|[$%](?!\{))*+\n?")
+_ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)|\$\$\{|%%\{")
+_ESCAPES = {r"\n": "\n", r"\r": "\r", r"\t": "\t", r"\"": '"', "\\\\": "\\", "$${": "${", "%%{": "%{"}
+_STRAY_HINTS = {
+    "'": 'strings take double quotes. Write "text".',
+    **dict.fromkeys("\u201c\u201d\u201e\u2018\u2019", 'this is a typographic quote mark. Write a plain ".'),
+    ";": "HCL has no semicolons. Put each attribute on its own line.",
+    "&": 'write "&&" for "and".',
+    "|": 'write "||" for "or". HCL has no filters: call a function, as in upper(name).',
+    "$": '"${ }" only works inside a string. Here, write the expression alone.',
+    "/": 'this comment is never closed. End it with "*/".',
+    "<": "a heredoc starts with <<NAME or <<-NAME, with nothing after it on the line.",
+}
+
+
+class Token(NamedTuple):
+    kind: str  # "name", "number", "string", "heredoc", "newline", "end", or the symbol itself
+    span: Span
+    pieces: "tuple[Text | Insert, ...]" = ()
+
+
+class Text(NamedTuple):
+    span: Span
+    text: str
+
+
+class Insert(NamedTuple):
+    """A ${ } or %{ } in a template. Its span holds the braces and strip markers; its last token is the end."""
+
+    span: Span
+    tokens: list[Token]
+
+
+class Scanner:
+    def __init__(self, source: Source, problems: list[Problem]) -> None:
+        self._source = source
+        self._text = source.text
+        self._problems = problems
+        self._position = 0
+        self._depth = 0
+
+    def tokens(self, opening: Span | None = None) -> list[Token]:
+        """Scans to the end of the file, or to the brace that closes the `opening` of an insert."""
+        tokens: list[Token] = []
+        braces = 0
+        while True:
+            token = self._next()
+            if opening and braces == 0 and token.kind in ("}", "~}"):
+                return [*tokens, Token("end", token.span)]
+            if opening and token.kind == "end":
+                raise _never_closed(opening)
+            braces += (token.kind == "{") - (token.kind == "}")
+            if token.kind != "comment":
+                tokens.append(token)
+            if token.kind == "end":
+                return tokens
+
+    def _next(self) -> Token:
+        match = _TOKEN.match(self._text, self._position)
+        assert match is not None
+        kind = str(match.lastgroup)
+        span = Span(self._source, *match.span(kind))
+        self._position = span.end
+        if kind == "symbol":
+            return Token("".join(match[kind].split()), span)
+        if kind == "quote":
+            return self._quoted(span)
+        if kind == "heredoc":
+            return self._heredoc(span)
+        if kind == "stray":
+            character = span.text
+            name = quote(character) if character.isprintable() else f"the invisible character U+{ord(character):04X}"
+            raise mistake(_STRAY_HINTS.get(character, f"{name} has no meaning outside a string. Remove it."), span)
+        return Token(kind, span)
+
+    def _quoted(self, opening: Span) -> Token:
+        pieces: list[Text | Insert] = []
+        while True:
+            pieces += self._literal(_QUOTED_TEXT, escapes=True)
+            if self._text.startswith('"', self._position):
+                self._position += 1
+                return Token("string", self._since(opening), tuple(pieces))
+            if not self._text.startswith(("${", "%{"), self._position):
+                raise _UnclosedStringError(
+                    Problem(opening, 'this string is not closed on its line. Add the ", or use a heredoc (<<-EOT).')
+                )
+            pieces.append(self._insert())
+
+    def _heredoc(self, opening: Span) -> Token:
+        marker = opening.text.strip().removeprefix("<<").removeprefix("-")
+        closing = re.compile(rf"[^\S\n]*{re.escape(marker)}[^\S\n]*(?=\n|\Z)")
+        pieces: list[Text | Insert] = []
+        while True:
+            if self._text[self._position - 1] == "\n" and (match := closing.match(self._text, self._position)):
+                self._position = match.end()
+                return Token("heredoc", self._since(opening), tuple(pieces))
+            if self._position == len(self._text):
+                raise mistake(f"this heredoc is never closed. End it with {marker} on a line of its own.", opening)
+            pieces += self._literal(_HEREDOC_TEXT, escapes=False) or [self._insert()]
+
+    def _literal(self, pattern: re.Pattern[str], *, escapes: bool) -> list[Text | Insert]:
+        match = pattern.match(self._text, self._position)
+        if not match or not match[0]:
+            return []
+        span = Span(self._source, *match.span())
+        self._position = span.end
+        if escapes:
+            return [Text(span, _ESCAPE.sub(lambda escape: self._unescape(escape, span.start), match[0]))]
+        return [Text(span, match[0].replace("$${", "${").replace("%%{", "%{"))]
+
+    def _unescape(self, match: re.Match[str], offset: int) -> str:
+        escape = match[0]
+        if escape in _ESCAPES:
+            return _ESCAPES[escape]
+        if len(escape) > 2 and (code := int(escape.lstrip("\\uU"), 16)) <= 0x10FFFF and not 0xD800 <= code <= 0xDFFF:
+            return chr(code)
+        span = Span(self._source, offset + match.start(), offset + match.end())
+        self._problems.append(Problem(span, f'"{escape}" is not an escape. For a backslash, write two: "\\{escape}".'))
+        return escape
+
+    def _insert(self) -> Insert:
+        opening = Span(self._source, self._position, self._position + 2)
+        self._position = opening.end + self._text.startswith("~", opening.end)
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise refusal(TOO_DEEP, opening)
+        try:
+            tokens = self.tokens(opening)
+        except _UnclosedStringError:
+            # In "${name" the last quote seems to open a string, but it is the brace that is missing.
+            raise _never_closed(opening) from None
+        self._depth -= 1
+        return Insert(self._since(opening), tokens)
+
+    def _since(self, opening: Span) -> Span:
+        return Span(self._source, opening.start, self._position)
+
+
+class _UnclosedStringError(HclError):
+    pass
+
+
+def _never_closed(opening: Span) -> HclError:
+    text = opening.text
+    return mistake(f'this "{text}" is never closed. Add the "}}", or write "{text[0]}{text}" for plain text.', opening)

@@ -1,0 +1,246 @@
+"""Values that know their type, where they were written, and whether an error may show them."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from typing import Any
+
+from . import numbers
+from .errors import HIDDEN, Source, Span, quote, refusal
+from .limits import CHARACTERS_PER_ELEMENT, MAX_DEPTH, MAX_ELEMENTS, TOO_DEEP, check_size
+from .types import ANY, BOOL, MAPPINGS, NUMBER, SEQUENCES, STRING, Type, collection_type, object_type
+
+OUTSIDE = Span(Source("context", ""), 0, 0)
+_PLAIN_KEY = re.compile(r"[^\W\d][\w-]{0,59}")
+
+
+class Value:
+    """`data` is None, a bool, a Number, a str, a tuple of values, or a dict of values that is sorted by key."""
+
+    __slots__ = ("broken", "data", "depth", "keys", "origin", "path", "secret", "size", "spelling", "type")
+
+    def __init__(self, type_: Type, data: Any, origin: Span | None = None, *, secret: bool = False) -> None:
+        self.type = type_
+        self.data = data
+        self.origin = origin
+        self.secret = secret  # it is, holds or is made from an outside value
+        self.broken = False  # it is or holds the stand-in for a mistake that is already reported
+        self.keys: dict[str, Value] | None = None  # a mapping's keys, with their own origin and secrecy
+        self.path = ""  # its place in the data, once a schema has accepted it
+        self.spelling: str | None = None  # a bare YAML or JSON scalar, as it was written
+        self.size = 1
+        self.depth = 0
+
+    def copy(self, origin: Span | None, path: str = "") -> "Value":
+        twin = Value(self.type, self.data, origin, secret=self.secret)
+        twin.broken, twin.keys, twin.spelling = self.broken, self.keys, self.spelling
+        twin.size, twin.depth, twin.path = self.size, self.depth, path
+        return twin
+
+    def standing_for(self, original: "Value") -> "Value":
+        """Marks a new value as another form of the original."""
+        self.origin, self.path = original.origin, original.path
+        self.secret |= original.secret
+        return self
+
+    @property
+    def is_null(self) -> bool:
+        return self.data is None
+
+    @property
+    def is_sequence(self) -> bool:
+        return self.data is not None and self.type.kind in SEQUENCES
+
+    @property
+    def is_mapping(self) -> bool:
+        return self.data is not None and self.type.kind in MAPPINGS
+
+    @property
+    def is_stand_in(self) -> bool:
+        return self.broken and self.data is None
+
+    @property
+    def elements(self) -> Iterable["Value"]:
+        return self.data.values() if isinstance(self.data, dict) else self.data if self.is_sequence else ()
+
+    def entries(self) -> Iterator[tuple["Value", "Value"]]:
+        """Keys and elements, as `for` sees them."""
+        if self.keys is not None:
+            return zip(self.keys.values(), self.data.values(), strict=True)
+        if self.type.kind == "set":
+            return ((element, element) for element in self.data)
+        return ((Value(NUMBER, index, element.origin), element) for index, element in enumerate(self.data))
+
+    def public_keys(self) -> list[str]:
+        return [name for name, key in (self.keys or {}).items() if not key.secret]
+
+
+def null(type_: Type = ANY) -> Value:
+    return Value(type_, None)
+
+
+def stand_in(origin: Span | None = None) -> Value:
+    """Takes the place of a mistake, so that the rest of the file can still be checked."""
+    value = Value(ANY, None, origin)
+    value.broken = True
+    return value
+
+
+def boolean(flag: bool) -> Value:
+    return Value(BOOL, flag)
+
+
+def number(amount: numbers.Number) -> Value:
+    return Value(NUMBER, numbers.rounded(amount))
+
+
+def string(text: str, origin: Span | None = None, *, secret: bool = False) -> Value:
+    value = Value(STRING, text if text.isascii() else unicodedata.normalize("NFC", text), origin, secret=secret)
+    if len(text) >= CHARACTERS_PER_ELEMENT:
+        check_size(characters=len(text))
+        value.size += len(text) // CHARACTERS_PER_ELEMENT
+    return value
+
+
+def tuple_of(elements: Iterable[Value]) -> Value:
+    data = _bounded(elements)
+    return _measured(Value(Type("tuple", tuple(element.type for element in data)), data), data)
+
+
+def list_of(element_type: Type, elements: Iterable[Value]) -> Value:
+    data = _bounded(elements)
+    return _measured(Value(collection_type("list", element_type), data), data)
+
+
+def set_of(element_type: Type, elements: Iterable[Value]) -> Value:
+    distinct: dict[object, Value] = {}
+    for element in elements:
+        distinct.setdefault(identity(element), element)
+    data = tuple(sorted(distinct.values(), key=_set_order))
+    return _measured(Value(collection_type("set", element_type), data), data)
+
+
+def strings(texts: Iterable[str]) -> Value:
+    return list_of(STRING, map(string, texts))
+
+
+def object_of(entries: Iterable[tuple[Value, Value]], element_type: Type | None = None) -> Value:
+    """An object, or with an element type a map. The last entry for a key wins."""
+    by_name = sorted({key.data: (key, element) for key, element in entries}.items())
+    data = {name: element for name, (_, element) in by_name}
+    if element_type is None:
+        value = Value(object_type({name: element.type for name, element in data.items()}), data)
+    else:
+        value = Value(collection_type("map", element_type), data)
+    value.keys = {name: key for name, (key, _) in by_name}
+    value.size += sum(map(len, data)) // CHARACTERS_PER_ELEMENT
+    value.secret = any(key.secret for key in value.keys.values())
+    return _measured(value, data.values())
+
+
+def _bounded(elements: Iterable[Value]) -> tuple[Value, ...]:
+    """Stops a generator as soon as it has given too much."""
+    kept, size = [], 0
+    for element in elements:
+        kept.append(element)
+        size += element.size
+        if size > MAX_ELEMENTS:
+            check_size(size)
+    return tuple(kept)
+
+
+def _measured(container: Value, elements: Iterable[Value]) -> Value:
+    # A shared element counts each time that it appears, which is what stops alias and doubling bombs.
+    for element in elements:
+        container.size += element.size
+        container.secret |= element.secret
+        container.broken |= element.broken
+        if element.depth > container.depth:
+            container.depth = element.depth
+    container.depth += 1
+    check_size(container.size)
+    if container.depth > MAX_DEPTH:
+        raise refusal(TOO_DEEP)
+    return container
+
+
+def stamp(value: Value, origin: Span, *, secret: bool) -> Value:
+    """Gives the new parts of a result their origin and secrecy. Parts that were passed through keep their own."""
+    if value.origin is None:
+        value.origin = origin
+        if value.is_sequence or value.is_mapping:
+            for part in (*value.elements, *(value.keys or {}).values()):
+                value.secret |= stamp(part, origin, secret=secret).secret
+        else:
+            value.secret |= secret
+    return value
+
+
+def identity(value: Value) -> object:
+    """A hashable form of the value: equal exactly when Terraform's == holds."""
+    if value.is_mapping:
+        return value.type, tuple((name, identity(element)) for name, element in value.data.items())
+    if value.is_sequence:
+        return value.type, tuple(map(identity, value.data))
+    return None if value.is_null else (value.type.kind, value.data)
+
+
+def _set_order(value: Value) -> tuple[bool, Any]:
+    if value.is_null:
+        return True, 0
+    return False, _fingerprint(value) if value.is_sequence or value.is_mapping else value.data
+
+
+def _fingerprint(value: Value) -> str:
+    """The text by which Terraform orders the lists and objects in a set."""
+    kind = value.type.kind
+    if value.is_null:
+        return "~"
+    if kind == "string":
+        return json.dumps(value.data, ensure_ascii=False)
+    if kind == "number":
+        return f"{value.data:.10g}" if isinstance(value.data, int) and abs(value.data) < 1e300 else to_text(value)[:12]
+    if kind == "bool":
+        return "T" if value.data else "F"
+    if kind == "map":
+        return "{" + "".join(f"{_fingerprint(key)}:{_fingerprint(item)};" for key, item in value.entries()) + "}"
+    inner = "".join(_fingerprint(element) + ";" for element in value.elements)
+    return f"[{inner}]" if kind in ("list", "set") else f"<{inner}>"
+
+
+def to_text(value: Value) -> str:
+    """A string, number or bool as text."""
+    if value.type == BOOL:
+        return "true" if value.data else "false"
+    return numbers.to_text(value.data) if value.type == NUMBER else str(value.data)
+
+
+def to_python(value: Value) -> Any:
+    if value.is_mapping:
+        return {name: to_python(element) for name, element in value.data.items()}
+    if value.is_sequence:
+        return [to_python(element) for element in value.data]
+    return float(value.data) if isinstance(value.data, Fraction) else value.data
+
+
+def show(value: Value) -> str:
+    """A scalar as a message may print it."""
+    if value.secret:
+        return HIDDEN
+    return quote(value.data) if value.type == STRING else to_text(value)[:60]
+
+
+def describe(value: Value) -> str:
+    if value.is_null:
+        return "null"
+    if value.is_sequence or value.is_mapping:
+        return value.type.noun
+    return f"{value.type.noun} from context" if value.secret else f"the {value.type.kind} {show(value)}"
+
+
+def path_to(parent: str, key: Value) -> str:
+    if key.type == STRING and not key.secret and _PLAIN_KEY.fullmatch(key.data):
+        return f"{parent}.{key.data}" if parent else str(key.data)
+    return f"{parent}[{show(key)}]"

@@ -1,0 +1,43 @@
+"""Applies a schema to a manifest's data."""
+
+from .._hcl.document import evaluate_all, with_locals
+from .._hcl.errors import Problem
+from .._hcl.evaluate import Evaluator
+from .._hcl.limits import Budget
+from .._hcl.values import Value, null
+from .conform import Conformer
+from .rules import Judge
+from .schema import Schema
+
+
+def apply_schema(
+    schema: Schema, data: Value, result: Value | None, budget: Budget, problems: list[Problem]
+) -> dict[str, Value]:
+    """The normalised variables and the outputs. They mean nothing if there are problems."""
+    assert data.origin is not None
+    evaluator = Evaluator(budget)
+    conformer = Conformer(budget, problems)
+    judge = Judge(evaluator, problems)
+    conformed = conformer.conform(data, schema.shape, "", data.origin)
+    variables: dict[str, Value] = conformed.data or {}
+    scope = with_locals(schema.locals, {"var": variables}, evaluator, judge.faults)
+
+    subjects = [(shape.rules, value) for shape, value in conformer.to_validate]
+    subjects += [(schema.validations[name], value) for name, value in variables.items()]
+    for rules, subject in subjects:
+        for rule in rules:
+            judge.judge(rule, {**scope, "self": subject}, subject)
+
+    outputs = {}
+    whole_file = null()
+    for name, output in schema.outputs.items():
+        for rule in output.preconditions:
+            judge.judge(rule, scope, whole_file)
+        if not problems:
+            outputs[name] = evaluate_all(output.value, scope, f"output.{name}", evaluator, judge.faults)
+    if result is not None and not problems:
+        for rule in schema.postconditions:
+            judge.judge(rule, {**scope, "result": result, "output": outputs}, whole_file)
+    if not problems:
+        problems += judge.faults
+    return {**variables, **outputs}

@@ -1,0 +1,75 @@
+"""Reads a manifest of any form into one value."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from .._hcl import numbers
+from .._hcl.errors import Problem, Source, Span, listing, mistake
+from .._hcl.limits import MAX_FILE_BYTES, Budget
+from .._hcl.types import NUMBER
+from .._hcl.values import Value, boolean, describe, null, number, object_of, string
+from .report import ManifestError
+
+_SUFFIXES = (".hcl", ".tfvars", ".yml", ".yaml", ".json")
+_BOOLS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+LEADING_ZERO = re.compile(r"[+-]?0[0-9]+")
+
+
+def read_source(path: Path) -> Source:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            if path.stat().st_size > MAX_FILE_BYTES:
+                raise ManifestError(f"{path}: the file is larger than the limit of {MAX_FILE_BYTES:,} bytes. Split it.")
+            text = file.read(MAX_FILE_BYTES)
+    except OSError as error:
+        raise ManifestError(f"{path}: cannot read the file: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise ManifestError(f"{path}: the file is not UTF-8 text. Save it as UTF-8.") from None
+    return Source(display_name(path), text)
+
+
+def display_name(path: Path) -> str:
+    """The path as short as it can be while an editor can still open it."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def read_manifest(path: Path, context: Mapping[str, Value], budget: Budget, problems: list[Problem]) -> Value:
+    suffix = path.suffix.lower()
+    if suffix not in _SUFFIXES:
+        raise ManifestError(f"{path}: a manifest's name must end in {listing(_SUFFIXES, 'or')}.")
+    source = read_source(path)
+    # Each reader is imported when it is needed: python-hcl2 alone takes longer to import than YAML takes to read.
+    if suffix == ".json":
+        from .._hcl.json_reader import read_json
+
+        value = read_json(source, problems)
+    elif suffix in (".yml", ".yaml"):
+        from .._hcl.yaml_reader import read_yaml
+
+        value = read_yaml(source, _bare_scalar, problems)
+    else:
+        from .._hcl.document import evaluate_document
+        from .._hcl.evaluate import Evaluator
+        from .._hcl.parser import parse
+
+        value = object_of(evaluate_document(parse(source, problems), context, Evaluator(budget), problems))
+    if not (value.is_mapping or value.is_null):
+        raise mistake(f'a manifest is a mapping of "name: value" pairs, but this is {describe(value)}.', value.origin)
+    return (value if value.is_mapping else object_of(())).copy(Span(source, 0, 0))
+
+
+def _bare_scalar(text: str) -> Value:
+    """As Ansible reads it, except that 0755, 22:22 and dates stay text."""
+    if text in ("", "~", "null", "Null", "NULL"):
+        return null()
+    if text.lower() in _BOOLS and text in (text.lower(), text.upper(), text.title()):
+        return boolean(_BOOLS[text.lower()])
+    if re.fullmatch(r"0x[0-9a-fA-F]{1,16}|0o[0-7]{1,22}", text):
+        return number(int(text, 0))
+    # A commit ID such as 1234e567 would be a number by YAML 1.2's rules.
+    if re.fullmatch(r"[-+.0-9]{1,200}(?:[eE][-+]?[0-9]{1,2})?", text) and not LEADING_ZERO.fullmatch(text):
+        amount = numbers.parse(text)
+        if amount is not None:
+            return Value(NUMBER, amount)
+    return string(text)

@@ -8,7 +8,7 @@ short_description: Replace the outdated instances of AWS Auto Scaling groups
 version_added: 1.0.0
 author: The slipway.rollout contributors (@slipway)
 description:
-  - Starts an instance refresh only on groups whose instances differ from them in O(match_tags) or launch template version.
+  - Starts an instance refresh only where instances differ from their group in O(match_tags) or template version.
   - Waits for a refresh that is already running, and starts another only if instances are still outdated after it.
   - Confirms afterwards that every instance is up to date, as a refresh can succeed and replace nothing.
 extends_documentation_fragment:
@@ -87,7 +87,7 @@ groups:
       description: The refresh that was started, waited for or cancelled, or null.
       type: str
     status:
-      description: That refresh's status. With none, C(UpToDate), C(Outdated) in check mode, or C(NotRunning) on a cancel.
+      description: Its status. With no refresh, C(UpToDate), C(Outdated) in check mode, or C(NotRunning) on a cancel.
       type: str
       sample: Successful
     outdated_instances:

@@ -27,7 +27,7 @@ options:
         type: str
       records:
         description:
-          - Unpropagated tags that are written before anything else, by group name. A release keeps its way back in them.
+          - Unpropagated tags to write before anything else, by group name. A release keeps its way back in them.
           - Each has C(write), whose null values remove a tag, and C(expect). The task fails, with nothing written,
             if a tag in C(expect) has neither that value nor the one to be written.
         type: dict

@@ -82,7 +82,7 @@ class Aws:
 
     def __init__(self, params: Json, actions: set[str]) -> None:
         with importing("boto3"):
-            import boto3
+            from boto3.session import Session
             from botocore.config import Config
             from botocore.exceptions import BotoCoreError
 
@@ -92,7 +92,7 @@ class Aws:
         ours = {"user_agent_extra": USER_AGENT, "max_pool_connections": PARALLEL_CALLS, "connect_timeout": 10}
         try:
             config = Config(**ours | (params["aws_config"] or {}) | {"retries": {"total_max_attempts": 1}})
-            self._session = boto3.Session(**keys, profile_name=params["profile"] or None)
+            self._session = Session(**keys, profile_name=params["profile"] or None)
         except (BotoCoreError, TypeError) as error:
             raise RolloutError(f"Could not set up the AWS connection: {error}") from error
         self.region = params["region"] or self._session.region_name

@@ -39,7 +39,8 @@ class Job:
         }
 
     def restored(self, saved: Json) -> "Job":
-        return replace(self, **saved | {"track": Track(**saved["track"]), "goal": Goal(**saved["goal"])})
+        fields: Json = {**saved, "track": Track(**saved["track"]), "goal": Goal(**saved["goal"])}
+        return replace(self, **fields)
 
     def as_result(self) -> Json:
         return {

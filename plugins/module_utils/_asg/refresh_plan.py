@@ -122,4 +122,5 @@ def _left_behind(group: Group, drift: Drift, refresh_id: str) -> str:
         for instance in group.instances
         if instance.instance_id in outdated
     ]
-    return f"Refresh {refresh_id} of {group.name} succeeded but left {count(len(states), 'outdated instance')}: {listing(states)}."
+    left = count(len(states), "outdated instance")
+    return f"Refresh {refresh_id} of {group.name} succeeded but left {left}: {listing(states)}."

@@ -105,7 +105,7 @@ def _calls(plan: GroupPlan) -> Iterator[tuple[str, str, Json]]:
     ]
     # Delete by key alone: with a stale value, AWS keeps the tag.
     removals = [{**group, "Key": key} for key in plan.tags.removed]
-    steps = [("CreateOrUpdateTags", writes), ("DeleteTags", removals)]
-    for operation, entries in reversed(steps) if plan.tags.must_remove_first else steps:
+    steps: list[tuple[str, list[Json]]] = [("CreateOrUpdateTags", writes), ("DeleteTags", removals)]
+    for operation, entries in steps[::-1] if plan.tags.must_remove_first else steps:
         for chunk in chunks(entries, _TAGS_A_CALL):
             yield "autoscaling", operation, {"Tags": chunk}

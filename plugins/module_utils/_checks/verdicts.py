@@ -46,7 +46,8 @@ class Tally:
         kind = self.verdict or Verdict(self.last or Verdict.INCONCLUSIVE)
         samples, detail = count(self.counts[kind], "sample"), self.details[kind]
         if kind is Verdict.PASSED:
-            return f'Check "{name}" passed: {detail} ({self.counts[kind]} of {count(sum(self.counts.values()), "sample")}).'
+            taken = count(sum(self.counts.values()), "sample")
+            return f'Check "{name}" passed: {detail} ({self.counts[kind]} of {taken}).'
         wording = {
             Verdict.FAILED: "failed",
             Verdict.ERROR: "could not measure",

@@ -9,9 +9,9 @@ from typing import Any
 
 from .._module import Json
 from .._polling import backoff
-from . import diagnostics
 from .client import OperationError, ServiceClient
 from .connection import ApiError
+from .diagnostics import Diagnostic, in_error, in_response, raise_errors
 from .lifecycle import MOST_FAILED_OPERATIONS
 from .spec import Spec
 
@@ -26,7 +26,7 @@ _INCIDENTAL = {"id", "producerprojectid", "sourceinfo", "sourcecontext"}
 @dataclass(frozen=True)
 class Compiled:
     config: Json
-    diagnostics: tuple[diagnostics.Diagnostic, ...] = ()
+    diagnostics: tuple[Diagnostic, ...] = ()
 
 
 def predict_id(newest_first: list[str], today: date) -> str:
@@ -111,10 +111,10 @@ class Compiler:
         try:
             response = self._client.submit(self._spec.upload(), validate_only=validate_only)
         except (ApiError, OperationError) as error:
-            diagnostics.raise_errors(diagnostics.in_error(error.reason))
+            raise_errors(in_error(error.reason))
             raise
-        found = diagnostics.in_response(response)
-        diagnostics.raise_errors(found)
+        found = in_response(response)
+        raise_errors(found)
         return Compiled(response["serviceConfig"], tuple(found))
 
     def _pause_or_raise(self, error: OperationError, retry: int) -> None:

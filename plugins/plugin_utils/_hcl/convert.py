@@ -1,9 +1,9 @@
 """Terraform's automatic conversions."""
 
-from collections.abc import Iterable
+import re
 
 from . import numbers
-from .errors import HclError, RefusedError, mistake
+from .errors import HclError, RefusedError, mistake, refusal
 from .types import ANY, BOOL, MAPPINGS, NUMBER, PRIMITIVES, SEQUENCES, STRING, Type, unify
 from .values import Value, boolean, describe, list_of, null, object_of, set_of, string, to_text, tuple_of
 
@@ -48,14 +48,6 @@ def convertible(actual: Type, wanted: Type) -> bool:
     return all(convertible(member, wanted.members[0]) for member in set(actual.members))
 
 
-def common_type(types: Iterable[Type]) -> Type:
-    distinct = list(dict.fromkeys(types))
-    common = unify(distinct)
-    if common is None or (common == ANY and len(distinct) > 1):
-        raise mistake("all elements must have the same type.")
-    return common
-
-
 def _primitive(value: Value, wanted: Type) -> Value:
     if wanted == STRING:
         return string(to_text(value))
@@ -63,6 +55,8 @@ def _primitive(value: Value, wanted: Type) -> Value:
         return boolean(_BOOLS[value.data])
     if wanted == NUMBER and (amount := numbers.parse(value.data)) is not None:
         return Value(NUMBER, amount)
+    if wanted == NUMBER and re.fullmatch(r"[+-]?([iI]nf|[0-9.]+[pP][+-]?[0-9]+)", value.data):
+        raise refusal("infinity and binary exponents are not supported. Write a decimal number.")
     raise _mismatch(value, wanted)
 
 
@@ -71,15 +65,25 @@ def _container(value: Value, wanted: Type) -> Value:
     if wanted.kind in ("tuple", "object"):
         places = map(convert, value.elements, wanted.members)
         return tuple_of(places) if wanted.kind == "tuple" else object_of(zip(keys, places, strict=True))
-    elements = [convert(element, wanted.members[0]) for element in value.elements]
+    element_type, elements = wanted.members[0], list(value.elements)
     if elements:
-        element_type = common_type(element.type for element in elements)
-        elements = [convert(element, element_type) for element in elements]
-    else:
-        element_type = value.type.members[0] if wanted.members[0] == ANY and value.type.members else wanted.members[0]
+        element_type, elements = _made_alike([convert(element, element_type) for element in elements], wanted.kind)
+    elif element_type == ANY and value.type.members:
+        element_type = value.type.members[0]
     if wanted.kind == "map":
         return object_of(zip(keys, elements, strict=True), element_type)
     return (set_of if wanted.kind == "set" else list_of)(element_type, elements)
+
+
+def _made_alike(elements: list[Value], kind: str) -> tuple[Type, list[Value]]:
+    common = unify(element.type for element in elements)
+    # A bare null beside lists or objects leaves the type open, which Terraform allows in a map only.
+    if common is not None and (common != ANY or kind == "map" or all(each.type == ANY for each in elements)):
+        elements = [convert(element, common) for element in elements]
+        shared, *others = {element.type for element in elements} - {ANY} or {ANY}
+        if not others:
+            return shared, [convert(element, shared) for element in elements]
+    raise mistake("all elements must have the same type.")
 
 
 def _mismatch(value: Value, wanted: Type) -> HclError:

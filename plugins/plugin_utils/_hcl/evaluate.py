@@ -1,6 +1,7 @@
 """Evaluates expressions with Terraform's semantics."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from . import nodes, operators
@@ -10,7 +11,7 @@ from .functions.table import find_function
 from .limits import Budget, check_size
 from .nodes import Expression
 from .types import ANY, BOOL, STRING, Type, object_type, unify
-from .values import OUTSIDE, Value, boolean, describe, list_of, object_of, show, stamp, string, tuple_of
+from .values import OUTSIDE, Value, boolean, describe, list_of, object_of, show, stamp, stand_in, string, tuple_of
 
 # A name stands for a value, or for a namespace such as `local` whose members are filled in as they are evaluated.
 Scope = Mapping[str, Value | dict[str, Value]]
@@ -222,9 +223,16 @@ class Evaluator:
                 groups.setdefault(key.data, (key, []))[1].append(values[-1])
                 size += key.size - 1
             check_size(size)
+        if node.condition and not values:
+            self._check_constant_condition(node.condition, node.loop, scope)
         if not node.key:
             return tuple_of(values)
         return object_of((key, tuple_of(group) if node.grouped else group[0]) for key, group in groups.values())
+
+    def _check_constant_condition(self, condition: Expression, loop: nodes.Loop, scope: Scope) -> None:
+        """A condition that is wrong for any element is a mistake even where there is no element."""
+        with suppress(RefusedError):
+            self.typed(condition, {**scope, loop.key_name or "": stand_in(), loop.value_name: stand_in()}, BOOL)
 
     def _call(self, node: nodes.Call, scope: Scope) -> Value:
         name = node.function.name

@@ -14,8 +14,23 @@ _DECIMAL = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE]([+-]?[0-9]+))?"
 OUT_OF_RANGE = f"this number is out of range: the limits are 1e-{MAX_EXPONENT} and 1e{MAX_EXPONENT}."
 
 
+class Float64(Fraction):
+    """What pow() and log() give. Arithmetic uses its exact value, but it prints with a float's few digits."""
+
+
+def from_float(number: float) -> Number:
+    return int(number) if number.is_integer() and abs(number) <= 2**53 else Float64(number)
+
+
+def as_printed(number: Number) -> Number:
+    """Terraform compares and exports numbers by their digits."""
+    return rounded(Fraction(to_text(number))) if isinstance(number, Float64) else number
+
+
 def rounded(number: Number) -> Number:
     """The nearest number that Terraform can hold, as an int where it is whole."""
+    if isinstance(number, Float64):
+        return number
     if number.denominator == 1 and number.numerator.bit_length() <= _PRECISION:
         return number.numerator
     if abs(number) > _LARGEST or abs(number) * _LARGEST < 1:
@@ -38,15 +53,15 @@ def to_text(number: Number) -> str:
     """The shortest plain decimal that reads back as this number."""
     if isinstance(number, int) and number.bit_length() <= _PRECISION:
         return str(number)
-    digits, point = shortest_digits(abs(Fraction(number)))
+    digits, point = shortest_digits(number)
     whole, fraction = (digits[:point].ljust(point, "0"), digits[point:]) if point > 0 else ("0", "0" * -point + digits)
     return ("-" if number < 0 else "") + whole + ("." + fraction if fraction else "")
 
 
 def shortest_digits(number: Number) -> tuple[str, int]:
-    """The significant digits of a positive number, and how many of them stand before the decimal point."""
+    """The significant digits of a number other than 0, and how many of them stand before the decimal point."""
     exponent = _last_bit(number) - 1
-    halves = int(number / Fraction(2) ** exponent)
+    halves = abs(int(number / Fraction(2) ** exponent))
     scale = 2**exponent if exponent >= 0 else 5**-exponent
     lower, exact, upper = (str((halves + step) * scale) for step in (-1, 0, 1))
     # Stop at the first digit that sets the number apart from a neighbour, as Go does.
@@ -61,5 +76,6 @@ def shortest_digits(number: Number) -> tuple[str, int]:
 
 def _last_bit(number: Number) -> int:
     """The power of two that the last bit of the mantissa stands for."""
+    precision = 53 if isinstance(number, Float64) else _PRECISION
     magnitude = number.numerator.bit_length() - number.denominator.bit_length()
-    return magnitude + (abs(Fraction(number)) >= Fraction(2) ** magnitude) - _PRECISION
+    return magnitude + (abs(Fraction(number)) >= Fraction(2) ** magnitude) - precision

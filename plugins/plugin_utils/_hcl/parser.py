@@ -181,8 +181,6 @@ class _Reader:
 
     def _function_call(self, tree: Branch, depth: int) -> Expression:
         name, *rest = _branches(tree)
-        if _has(tree, "COLONS"):
-            raise mistake("a manifest has no providers, and so none of their functions.", self._span(tree))
         arguments = tuple(self.expression(argument, depth) for each in rest for argument in _branches(each))
         return nodes.Call(self._span(tree), self._name(name), arguments, any(_has(each, "ELLIPSIS") for each in rest))
 
@@ -208,8 +206,9 @@ class _Reader:
             return [nodes.Step(self._span(tree), "[key]", self.expression(parts[0], depth))]
         token = self._token(parts[0])
         if token.kind == "number":
-            indexes = [self._atom(token._replace(span=part), depth) for part in _split_at_dots(token.span)]
-            return [nodes.Step(index.span, ".0", index) for index in indexes]
+            if "." in token.span.text:
+                raise mistake("write these two indexes in brackets, as in [0][1].", token.span)
+            return [nodes.Step(token.span, ".0", self._atom(token, depth))]
         return [
             nodes.Step(token.span, ".name", nodes.Literal(token.span, string(self._name(parts[0]).name, token.span)))
         ]
@@ -226,11 +225,3 @@ class _Reader:
         )
 
     _for_object_expr = _for_tuple_expr
-
-
-def _split_at_dots(span: Span) -> list[Span]:
-    """In `a.0.1`, what scans as the number 0.1 is two indexes."""
-    if "." not in span.text:
-        return [span]
-    dot = span.start + span.text.index(".")
-    return [span._replace(end=dot), span._replace(start=dot + 1)]

@@ -14,7 +14,7 @@ _TOKEN = re.compile(
     | (?P<number>[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?)
     | (?P<quote>")
     | (?P<heredoc><<-?[^\W\d][\w-]*\n)
-    | (?P<symbol>\.\.\.|\.[ \t]*\*|\[[ \t]*\*[ \t]*\]|[=!<>]=|=>|&&|\|\||::|~\}|(?!/\*|<<)[-+*/%<>!?:=.,(){}\[\]])
+    | (?P<symbol>\.\.\.|\.[ \t]*\*|\[[ \t]*\*[ \t]*\]|[=!<>]=|=>|&&|\|\||~\}|(?!/\*|<<|::)[-+*/%<>!?:=.,(){}\[\]])
     | (?P<end>\Z)
     | (?P<stray>.)
     )""",
@@ -31,6 +31,7 @@ _STRAY_HINTS = {
     "&": 'write "&&" for "and".',
     "|": 'write "||" for "or". HCL has no filters: call a function, as in upper(name).',
     "$": '"${ }" only works inside a string. Here, write the expression alone.',
+    ":": 'a manifest has no providers, and its functions have no "::" in their names.',
     "/": 'this comment is never closed. End it with "*/".',
     "<": "a heredoc starts with <<NAME or <<-NAME, with nothing after it on the line.",
 }

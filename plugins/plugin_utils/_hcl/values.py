@@ -184,7 +184,7 @@ def identity(value: Value) -> object:
         return value.type, tuple((name, identity(element)) for name, element in value.data.items())
     if value.is_sequence:
         return value.type, tuple(map(identity, value.data))
-    return None if value.is_null else (value.type.kind, value.data)
+    return None if value.is_null else (value.type.kind, numbers.as_printed(value.data))
 
 
 def _set_order(value: Value) -> tuple[bool, Any]:
@@ -222,7 +222,8 @@ def to_python(value: Value) -> Any:
         return {name: to_python(element) for name, element in value.data.items()}
     if value.is_sequence:
         return [to_python(element) for element in value.data]
-    return float(value.data) if isinstance(value.data, Fraction) else value.data
+    data = numbers.as_printed(value.data)
+    return float(data) if isinstance(data, Fraction) else data
 
 
 def show(value: Value) -> str:

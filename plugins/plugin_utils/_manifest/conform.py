@@ -1,5 +1,7 @@
 """Fits data to a shape: converts it, fills in defaults, and notes each value's place for later errors."""
 
+import re
+
 from .._hcl.convert import require
 from .._hcl.errors import HclError, Problem, Span, listing, nearest, quote
 from .._hcl.limits import Budget
@@ -17,7 +19,6 @@ from .._hcl.values import (
     string,
     tuple_of,
 )
-from .files import LEADING_ZERO
 from .report import MAX_SHOWN
 from .shapes import Field, Shape
 
@@ -134,7 +135,7 @@ def _primitive(value: Value, wanted: Type) -> Value:
     if value.spelling is not None and not value.is_null:
         if wanted == STRING:
             return string(value.spelling)
-        if wanted == NUMBER and LEADING_ZERO.fullmatch(value.spelling):
+        if wanted == NUMBER and re.fullmatch(r"[+-]?0[0-9]+", value.spelling):
             raise _wrong(f"{value.spelling} could be octal or decimal. Drop the leading zero, or write 0o for octal.")
     return require(value, wanted)
 

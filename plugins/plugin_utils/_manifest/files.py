@@ -1,19 +1,14 @@
 """Reads a manifest of any form into one value."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from .._hcl import numbers
 from .._hcl.errors import Problem, Source, Span, listing, mistake
 from .._hcl.limits import MAX_FILE_BYTES, Budget
-from .._hcl.types import NUMBER
-from .._hcl.values import Value, boolean, describe, null, number, object_of, string
+from .._hcl.values import Value, describe, object_of
 from .report import ManifestError
 
 _SUFFIXES = (".hcl", ".tfvars", ".yml", ".yaml", ".json")
-_BOOLS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-LEADING_ZERO = re.compile(r"[+-]?0[0-9]+")
 
 
 def read_source(path: Path) -> Source:
@@ -45,9 +40,9 @@ def read_manifest(path: Path, context: Mapping[str, Value], budget: Budget, prob
 
         value = read_json(source, problems)
     elif suffix in (".yml", ".yaml"):
-        from .._hcl.yaml_reader import read_yaml
+        from .yaml_dialect import read_yaml
 
-        value = read_yaml(source, _bare_scalar, problems)
+        value = read_yaml(source, problems)
     else:
         from .._hcl.document import evaluate_document
         from .._hcl.evaluate import Evaluator
@@ -57,19 +52,3 @@ def read_manifest(path: Path, context: Mapping[str, Value], budget: Budget, prob
     if not (value.is_mapping or value.is_null):
         raise mistake(f'a manifest is a mapping of "name: value" pairs, but this is {describe(value)}.', value.origin)
     return (value if value.is_mapping else object_of(())).copy(Span(source, 0, 0))
-
-
-def _bare_scalar(text: str) -> Value:
-    """As Ansible reads it, except that 0755, 22:22 and dates stay text."""
-    if text in ("", "~", "null", "Null", "NULL"):
-        return null()
-    if text.lower() in _BOOLS and text in (text.lower(), text.upper(), text.title()):
-        return boolean(_BOOLS[text.lower()])
-    if re.fullmatch(r"0x[0-9a-fA-F]{1,16}|0o[0-7]{1,22}", text):
-        return number(int(text, 0))
-    # A commit ID such as 1234e567 would be a number by YAML 1.2's rules.
-    if re.fullmatch(r"[-+.0-9]{1,200}(?:[eE][-+]?[0-9]{1,2})?", text) and not LEADING_ZERO.fullmatch(text):
-        amount = numbers.parse(text)
-        if amount is not None:
-            return Value(NUMBER, amount)
-    return string(text)

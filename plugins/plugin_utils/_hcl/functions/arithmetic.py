@@ -19,16 +19,13 @@ _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 def _in_floats(operation: Callable[[float, float], float], first: Number, second: Number) -> Number:
     """Terraform works these out in 64-bit floats."""
     try:
-        result = numbers.parse(repr(operation(float(first), float(second))))
+        return numbers.from_float(operation(float(first), float(second)))
     except (OverflowError, ZeroDivisionError):
-        result = None
+        pass
     except ValueError:
         if first != 0:
             raise ValueError("the result is not a real number.") from None
-        result = None
-    if result is None:
-        raise refusal("the result is infinite, or too large for a 64-bit float.")
-    return result
+    raise refusal("the result is infinite, or too large for a 64-bit float.")
 
 
 def _parseint(digits: Value, base: int) -> int:

@@ -90,8 +90,8 @@ def _element(items: Value, index: int) -> Value:
 
 def _flattened(items: Value) -> Iterator[Value]:
     for element in items.data:
-        if element.type.kind in ("list", "set", "tuple"):
-            yield from _flattened(sequence(element))
+        if element.is_sequence:
+            yield from _flattened(element)
         else:
             yield element
 
@@ -144,7 +144,7 @@ def _one(items: Value) -> Value:
 def _range(first: Number, limit: Number | None = None, step: Number | None = None) -> Value:
     current, limit = (0, first) if limit is None else (first, limit)
     step = (1 if limit >= current else -1) if step is None else step
-    if step == 0 or (limit - current) * step < 0:
+    if (step == 0 and limit != current) or (limit - current) * step < 0:
         raise ValueError("the step must lead from the start towards the limit.")
     elements: list[Value] = []
     while current < limit if step > 0 else current > limit:
@@ -185,7 +185,7 @@ FUNCTIONS = {
     "coalescelist": Function(_coalescelist, nullable, rest=nullable),
     "compact": Function(lambda items: _like(items, (each for each in items.data if each.data)), string_list),
     "concat": Function(_concat, ordered, rest=ordered),
-    "contains": Function(lambda items, wanted: any(equal(each, wanted) for each in items.data), sequence, nullable),
+    "contains": Function(lambda items, wanted: any(equal(each, wanted) for each in items.data), sequence, anything),
     "distinct": Function(_distinct, uniform_list),
     "element": Function(_element, ordered, whole),
     "flatten": Function(lambda items: tuple_of(_flattened(items)), sequence),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..convert import require
 from ..errors import quote, refusal
 from ..limits import MAX_FORMAT_WIDTH, check_size
-from ..numbers import Number, shortest_digits
+from ..numbers import Number, as_printed, shortest_digits
 from ..types import BOOL, NUMBER, STRING
 from ..values import Value, strings, to_text
 from .encoding import json_string, jsonencode
@@ -66,14 +66,18 @@ def _apply(verb: _Verb, value: Value) -> str:
         return _padded(verb, json_string(words) if verb.letter == "q" else words)
     if verb.letter in "bdoxX":
         return _integer(verb, whole(value))
-    number = amount(value)
+    number = as_printed(amount(value)) if verb.letter in "gG" and verb.precision is None else amount(value)
     return _signed(verb, number < 0, "", _real(max(number, -number), verb.letter, verb.precision))
 
 
 def _natural(verb: _Verb, value: Value) -> str:
     if "#" in verb.flags or value.is_null or value.type not in (STRING, NUMBER):
         return jsonencode(value)
-    return str(value.data) if value.type == STRING else "-" * (value.data < 0) + _real(abs(value.data), "g", None)
+    return (
+        str(value.data)
+        if value.type == STRING
+        else "-" * (value.data < 0) + _real(abs(Fraction(as_printed(value.data))), "g", None)
+    )
 
 
 def _padded(verb: _Verb, words: str) -> str:

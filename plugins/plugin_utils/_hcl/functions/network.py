@@ -53,8 +53,8 @@ def _cidrsubnets(prefix: str, *extensions: int) -> Value:
     network = _network(prefix)
     subnets, used = [], 0
     for new_bits in extensions:
-        if new_bits < 1:
-            raise ValueError("each subnet must extend the prefix by at least one bit.")
+        if not 1 <= new_bits <= 32:
+            raise ValueError("each subnet must extend the prefix by 1 to 32 bits.")
         size = _subnet_size(network, new_bits)
         start = used + -used % size
         used = start + size

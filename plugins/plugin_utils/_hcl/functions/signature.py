@@ -91,9 +91,9 @@ def amount(value: Value) -> Number:
 
 def whole(value: Value) -> int:
     converted = amount(value)
-    if not isinstance(converted, int):
+    if converted.denominator != 1:
         raise mistake(f"expected a whole number, but this is {show(value)}.")
-    return converted
+    return converted.numerator
 
 
 def sequence(value: Value) -> Value:

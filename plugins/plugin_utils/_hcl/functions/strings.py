@@ -48,7 +48,8 @@ def _title(words: str) -> str:
 def _substr(words: str, offset: int, length: int) -> str:
     letters = characters(words)
     start = max(0, offset + len(letters)) if offset < 0 else offset
-    return "".join(letters[start:] if length < 0 else letters[start : start + length])
+    to_the_end = length < 0 or (length == 0 and offset < 0)  # the second is a quirk of Terraform's
+    return "".join(letters[start:] if to_the_end else letters[start : start + length])
 
 
 def _indent(spaces: int, words: str) -> str:

@@ -1,16 +1,18 @@
 """YAML as Terraform's yamldecode and yamlencode read and write it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime
 
 import yaml
 
 from .. import numbers
-from ..errors import Source, refusal
-from ..types import STRING
-from ..values import Value, boolean, null, number, string, to_text
-from ..yaml_reader import read_yaml
+from ..convert import require
+from ..errors import Source, mistake, refusal
+from ..types import BOOL, NUMBER, STRING
+from ..values import Value, boolean, null, number, object_of, string, to_text
+from ..yaml_reader import YamlReader
+from .signature import mapping
 
 _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 _BOOLS = {
@@ -22,7 +24,24 @@ _BOOLS = {
 
 
 def decode(source: Source) -> Value:
-    return read_yaml(source, _bare_scalar, [])
+    documents = _Reader(source).documents()
+    if len(documents) != 1:
+        raise mistake(f"there must be one YAML document, but there are {len(documents)}.")
+    return documents[0]
+
+
+class _Reader(YamlReader):
+    def bare_scalar(self, text: str) -> Value:
+        return _bare_scalar(text)
+
+    def mapping(self, pairs: Iterable[tuple[Value, Value]]) -> Value:
+        entries: dict[str, tuple[Value, Value]] = {}
+        for key, element in pairs:
+            for name, member in (
+                mapping(element).entries() if key.spelling == "<<" else [(require(key, STRING), element)]
+            ):
+                entries[name.data] = name, member
+        return object_of(entries.values())
 
 
 def _bare_scalar(text: str) -> Value:
@@ -43,7 +62,7 @@ def _bare_scalar(text: str) -> Value:
 
 def _timestamp(text: str) -> str:
     try:
-        moment = yaml.safe_load(text)
+        moment = yaml.safe_load(re.sub(r"-(\d)(?=-|$)", r"-0\1", text))
     except (ValueError, yaml.YAMLError):
         return text
     if not isinstance(moment, date):
@@ -54,9 +73,10 @@ def _timestamp(text: str) -> str:
 
 def encode(value: Value) -> str:
     start, end = (yaml.StreamStartEvent(), yaml.DocumentStartEvent()), (yaml.DocumentEndEvent(), yaml.StreamEndEvent())
-    text = str(yaml.emit([*start, *_events(value), *end], Dumper=_DUMPER, allow_unicode=True)).removesuffix("\n...\n")
-    is_bare = value.is_null or not (value.type == STRING or value.is_sequence or value.is_mapping)
-    return text.rstrip("\n") + "\n...\n" if is_bare else text if text.endswith("\n") else text + "\n"
+    text = str(yaml.emit([*start, *_events(value), *end], Dumper=_DUMPER, allow_unicode=True))
+    # Versions of libyaml differ on when to end with "...". Terraform does so after a lone number, bool or null.
+    is_bare = value.is_null or value.type in (NUMBER, BOOL)
+    return re.sub(r"(?<=\n)\.\.\.\n\Z", "", text) + "...\n" * is_bare
 
 
 def _events(value: Value) -> Iterator[yaml.Event]:

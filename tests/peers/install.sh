@@ -25,10 +25,10 @@ conda_environment() {
   micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
   touch "$prefix/.ready"
 }
-conda_environment tofu opentofu terraform-provider-google=7.33.0 terraform-provider-aws
+conda_environment tofu opentofu terraform-provider-google=7.33.0 terraform-provider-aws=6.46.0
 conda_environment gcloud google-cloud-sdk
 
 # amazon.aws is published on PyPI only inside the ansible package.
 if [[ ! -d "$peers/ansible/ansible_collections/amazon/aws" ]]; then
-  uv pip install --quiet --no-deps --target "$peers/ansible" ansible
+  uv pip install --quiet --no-deps --target "$peers/ansible" ansible==12.3.0
 fi

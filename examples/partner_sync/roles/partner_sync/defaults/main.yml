@@ -1,0 +1,7 @@
+---
+partner_sync_install_dir: /opt/partner-sync
+partner_sync_data_dir: /var/lib/partner-sync
+partner_sync_cron_dir: /etc/cron.d
+partner_sync_user: partner-sync
+partner_sync_mail_to: root
+partner_sync_settle_seconds: 10

@@ -1,0 +1,82 @@
+---
+argument_specs:
+  main:
+    short_description: Install jobs that move files to and from partners
+    description: The host needs Python 3.8 or later, rclone, gpg and cron. The role installs none of them.
+    options:
+      partner_sync_jobs:
+        description: Every job that the host should have. An installed job that is not listed is removed.
+        type: list
+        elements: dict
+        required: true
+        options:
+          name:
+            description: Names the job and its folder under O(partner_sync_data_dir).
+            type: str
+            required: true
+          schedule:
+            description: Five numeric cron fields. Without them, the job runs only when something calls it.
+            type: str
+          source: &place
+            description: An SFTP server or a bucket. With neither, the job's folder.
+            type: dict
+            options:
+              sftp:
+                description: An SFTP server.
+                type: dict
+                options:
+                  hostname: {description: Its name or address., type: str, required: true}
+                  port: {description: Its port. 22 if left out., type: int}
+                  user: {description: The account to log in to., type: str, required: true}
+                  key_file: {description: The account's private SSH key on the host., type: str, required: true}
+                  host_keys:
+                    description: The server's public keys, each as C(TYPE BASE64). Any other key is refused.
+                    type: list
+                    elements: str
+                    required: true
+              bucket:
+                description: A Google Cloud Storage bucket, reached with the host's default credentials.
+                type: dict
+                options:
+                  name: {description: Its name., type: str, required: true}
+                  prefix: {description: The folder in it., type: str}
+          destination: *place
+          patterns:
+            description: Which files go where. The first pattern that matches a file wins.
+            type: list
+            elements: dict
+            required: true
+            options:
+              regex: {description: A Python regular expression for the whole file name., type: str, required: true}
+              src_dir: {description: The directory at the source., type: str}
+              dest_dir: {description: The directory at the destination., type: str}
+          decrypt_with:
+            description: A private PGP key file on the host, with no passphrase.
+            type: str
+          encrypt_with:
+            description: A public PGP key file on the host.
+            type: str
+      partner_sync_install_dir:
+        description: Holds the program and its jobs. Relative paths of key files start here.
+        type: str
+        default: /opt/partner-sync
+      partner_sync_data_dir:
+        description: Holds one folder for each job. The role never deletes anything in it.
+        type: str
+        default: /var/lib/partner-sync
+      partner_sync_cron_dir:
+        description: The existing folder from which cron reads system tables.
+        type: str
+        default: /etc/cron.d
+      partner_sync_user:
+        description: The existing account that runs the jobs.
+        type: str
+        default: partner-sync
+      partner_sync_mail_to:
+        description: Where cron mails what a job prints.
+        type: str
+        default: root
+      partner_sync_settle_seconds:
+        description: How long a file must stay unchanged before it is moved.
+        type: int
+        default: 10

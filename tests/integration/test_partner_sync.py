@@ -1,0 +1,279 @@
+"""The partner_sync example and its tutorial. The transfers themselves are tested in tests/peers."""
+
+import fcntl
+import getpass
+import json
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from ansible_collections.slipway.rollout.plugins.plugin_utils._manifest.load import ManifestError, load_manifest
+from tests.playbook import ROOT, run_playbook, run_tasks
+
+EXAMPLE = ROOT / "examples" / "partner_sync"
+ROLE = EXAMPLE / "roles" / "partner_sync"
+CONTEXT = yaml.safe_load((EXAMPLE / "resources.yml").read_text())["cloud_resources"]
+TUTORIAL = (ROOT / "docs" / "your-own-language.md").read_text()
+SNIPPETS = re.findall(r"^```\w* ?(\S*)\n(.*?)^```$", TUTORIAL, re.MULTILINE | re.DOTALL)
+
+BUCKET = {"partner-gcs-bucket": {"bucket": "theirs"}}
+SERVER = {"hostname": "sftp.example", "user": "u", "host_keys": ["ssh-ed25519 AAAAC3Nz"]}
+PATTERNS = [{"regex": ".*"}]
+ODD_TEXT = "{{ 7 * 7 }} $(id) `id` 100% 'é' \"x\"\n* * * * * root id"
+
+
+def load(path):
+    return load_manifest(path, schema=EXAMPLE / "schema.hcl", context=CONTEXT)
+
+
+def load_partners(folder, partners):
+    (folder / "partners.json").write_text(json.dumps({"partners": partners}))
+    return load(folder / "partners.json")
+
+
+def pulling(cron="0 6 * * *", **changes):
+    return {**BUCKET, "pull-config": {"schedule": {"cron": cron}, "patterns": PATTERNS, **changes}}
+
+
+def pushing(**changes):
+    return {**BUCKET, "push-config": {"patterns": PATTERNS, **changes}}
+
+
+def test_only_a_partner_that_opted_in_is_gcs_triggered(tmp_path):
+    partners = {
+        "on": pushing(trigger={"use_gcs_trigger": True, "bucket": "ours"}),
+        "off": pushing(trigger={"use_gcs_trigger": False, "bucket": "ours"}),
+        "no-trigger": pushing(),
+        "no-push": BUCKET,
+    }
+    exchange = load_partners(tmp_path, partners)
+    assert exchange["gcs_triggered"] == ["on"]
+    assert exchange["wiring"] == {"on-push": "gs://ours"}
+    assert [job["name"] for job in exchange["jobs"]] == ["no-trigger-push", "off-push", "on-push"]
+
+
+def test_a_schedule_with_odd_spacing_is_tidied(tmp_path):
+    [job] = load_partners(tmp_path, {"a": pulling(" */15\t0-23/2  1,31 12 7\n")})["jobs"]
+    assert job["schedule"] == "*/15 0-23/2 1,31 12 7"
+
+
+@pytest.mark.parametrize(
+    ("partner", "place", "advice"),
+    [
+        ({}, "", "sftp-server"),
+        ({**BUCKET, "sftp-server": SERVER}, "", "sftp-server"),
+        ({"sftp-server": SERVER | {"host_keys": []}}, "host_keys", "public keys"),
+        ({"sftp-server": SERVER | {"host_keys": ["SHA256:abc"]}}, "host_keys", ".pub file"),
+        ({"sftp-server": SERVER | {"hostname": "u@host:22"}}, "hostname", "only a name"),
+        ({"sftp-server": SERVER | {"port": 22.5}}, "port", "whole number"),
+        ({"partner-gcs-bucket": {"bucket": "gs://theirs"}}, ".bucket", "no gs://"),
+        (pulling("0 24 * * *"), "cron", "hour 0-23"),
+        (pulling("*/0 * * * *"), "cron", "hour 0-23"),
+        (pulling("0 6 * * * root id"), "cron", "hour 0-23"),
+        (pulling(trigger={"pubsub": "topic"}), "pull-config", "schedule"),
+        (pulling(patterns=[]), "patterns", "at least one pattern"),
+        (pulling(patterns=[{"regex": "*.csv"}]), "regex", "not a regular expression"),
+        (pulling(patterns=[{"regex": ".*", "dest_dir": "a/../../b"}]), "dest_dir", "cannot climb"),
+        (pushing(patterns=[], trigger={"bucket": "ours"}), "push-config", "at least one pattern"),
+        (pushing(schedule={"cron": "0 6 * * *"}, trigger={"use_gcs_trigger": True, "bucket": "ours"}), "", "not both"),
+    ],
+)
+def test_the_schema_points_at_a_mistake_and_says_what_to_do(tmp_path, partner, place, advice):
+    with pytest.raises(ManifestError, match=rf"partners\.acme\S*{re.escape(place)}: .*{re.escape(advice)}"):
+        load_partners(tmp_path, {"acme": partner})
+
+
+def test_the_schema_refuses_a_partner_name_that_is_a_path(tmp_path):
+    with pytest.raises(ManifestError, match="name holds only"):
+        load_partners(tmp_path, {"../acme": BUCKET})
+
+
+def test_the_tutorial_quotes_the_example():
+    quoted = [(name, text) for name, text in SNIPPETS if name not in ("mistakes.hcl", "report", "partners.yml")]
+    assert quoted
+    for name, text in quoted:
+        assert text in (EXAMPLE / name).read_text()
+
+
+def test_the_tutorial_shows_the_real_report(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mistakes.hcl").write_text(dict(SNIPPETS)["mistakes.hcl"])
+    with pytest.raises(ManifestError) as caught:
+        load(tmp_path / "mistakes.hcl")
+    assert str(caught.value).strip() == dict(SNIPPETS)["report"].strip()
+
+
+def test_the_tutorials_yaml_gives_the_same_job_as_its_hcl(tmp_path):
+    (tmp_path / "partners.yml").write_text(dict(SNIPPETS)["partners.yml"])
+    [job] = load(tmp_path / "partners.yml")["jobs"]
+    assert job in load(EXAMPLE / "partners.hcl")["jobs"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "names", "moved"),
+    [
+        ({}, ["a.csv", "a.csv.bak", "a.csv.pgp", ".a.csv", "a.csv\n", "xa.txt"], [("first", "a.csv")]),
+        ({}, ["b.txt", "a.csv"], [("first", "a.csv"), ("second", "b.txt")]),
+        ({"decrypt_with": "k"}, ["a.csv.PGP", "b.csv", "...gpg"], [("first", "a.csv"), ("first", "b.csv")]),
+        ({"encrypt_with": "k"}, ["a.csv"], [("first", "a.csv.pgp")]),
+    ],
+)
+def test_a_file_goes_where_the_first_pattern_that_matches_its_whole_name_says(settings, names, moved):
+    plan = runpy.run_path(str(ROLE / "files" / "partner_sync.py"))["plan"]
+    patterns = [{"regex": r".*\.csv$", "dest_dir": "first"}, {"regex": r".\.(csv|txt)|\.+", "dest_dir": "second"}]
+    moves = plan({"patterns": patterns, **settings}, {"": dict.fromkeys(names)})
+    assert [(move.dest_dir, move.new_name) for move in moves] == moved
+
+
+REFUSED = {
+    "A schedule is five numeric cron fields": {"schedule": "0 6 * * *\n* * * * * root id"},
+    "A job name, user or mail address holds only": {"name": "../a"},
+    "Each job needs a name of its own": {"name": "first"},
+    "unterminated subpattern": {"patterns": [{"regex": "("}]},
+    "missing required arguments: host_keys": {"source": {"sftp": {"hostname": "h", "user": "u", "key_file": "k"}}},
+}
+
+
+def read_tree(folder):
+    return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
+
+
+def cron_entries(tree):
+    return [line for line in tree["partner_sync"].splitlines() if line[0] in "*0123456789"]
+
+
+@pytest.fixture(scope="module")
+def story(tmp_path_factory):
+    """The example is installed. Then the role refuses bad jobs, cuts the example down to one job, and runs again."""
+    folder = tmp_path_factory.mktemp("exchange")
+    home = folder / "it's here"
+    options = {"env": os.environ | {"ANSIBLE_PIPELINING": "true"}}
+    variables = {"trial_dir": str(home), "partner_sync_settle_seconds": 0}
+    first = run_playbook(EXAMPLE / "playbook.yml", "-i", EXAMPLE / "inventory.yml", variables=variables, **options)
+    first.succeeded()
+    (home / "data/partner1-pull/waiting.csv").write_text("a,1")
+    (home / "another_cron_file").write_text("not ours")
+    shutil.copytree(home, folder / "installed")
+
+    kept = json.dumps({"partners": {"partner3": pulling("1 2 3 4 5", patterns=[{"regex": ".*", "src_dir": ODD_TEXT}])}})
+    (folder / "kept.json").write_text(kept)
+    kept_jobs = "{{ lookup('slipway.rollout.manifest', kept, schema=schema).jobs }}"
+
+    def step(name, jobs, **keywords):
+        role = {"import_role": {"name": str(ROLE)}, "vars": {"partner_sync_jobs": jobs}, "diff": True, **keywords}
+        rescue = [{"name": "refused", "debug": {"msg": "{{ ansible_failed_result }}"}}]
+        return [{"name": "step", "debug": {"msg": name}}, {"block": [role], "rescue": rescue}]
+
+    tasks = [{"set_fact": {"kept_jobs": kept_jobs}}]
+    for advice, change in REFUSED.items():
+        tasks += step(advice, [{"name": "first", "patterns": []}, {"name": "second", "patterns": []} | change])
+    tasks += step("check", [], check_mode=True) + step("cut", "{{ kept_jobs }}") + step("again", "{{ kept_jobs }}")
+    variables |= {
+        "kept": str(folder / "kept.json"),
+        "schema": str(EXAMPLE / "schema.hcl"),
+        "partner_sync_install_dir": str(home),
+        "partner_sync_data_dir": str(home / "data"),
+        "partner_sync_cron_dir": str(home),
+        "partner_sync_user": getpass.getuser(),
+    }
+    steps, results = {}, {}
+    for name, result in run_tasks(tasks, variables=variables, **options).succeeded().tasks:
+        if name == "step":
+            results = steps[result["msg"]] = {}
+        else:
+            results[name] = result
+    return SimpleNamespace(first=first, steps=steps, home=home, installed=folder / "installed")
+
+
+def changes(results):
+    return [name for name, result in results.items() if result.get("changed")]
+
+
+def call_job(home, name, path):
+    command = [sys.executable, home / "partner-sync", name]
+    return subprocess.run(command, env={"PATH": str(path)}, capture_output=True, text=True)
+
+
+def test_scheduled_jobs_get_a_cron_entry_and_triggered_jobs_get_wiring(story):
+    program = f"""{getpass.getuser()} '{story.home.parent}/it'"'"'s here/partner-sync'"""
+    assert cron_entries(read_tree(story.installed)) == [
+        f"0 6 * * * {program} partner1-pull",
+        f"30 2 * * 1 {program} partner3-pull",
+    ]
+    assert story.first["Show which events to wire to which jobs"]["exchange.wiring"] == {
+        "partner1-push": "gs://example-data-partner1-outgoing",
+        "partner2-pull": "projects/example-data/topics/partner2-incoming",
+    }
+
+
+def test_a_second_run_changes_nothing(story):
+    assert changes(story.steps["cut"]) == ["Write the jobs", "Write the schedules"]
+    assert story.steps["again"].keys() == story.steps["cut"].keys()
+    assert changes(story.steps["again"]) == []
+
+
+@pytest.mark.parametrize("advice", REFUSED)
+def test_the_role_refuses_a_bad_job_before_it_writes(story, advice):
+    messages = re.findall(r'"msg": "((?:[^"\\]|\\.)*)"', json.dumps(story.steps[advice]["refused"]))
+    assert any(advice in message for message in messages)
+    assert changes(story.steps[advice]) == []
+
+
+def test_check_mode_shows_the_removal_and_writes_nothing(story):
+    assert changes(story.steps["check"]) == ["Write the jobs", "Write the schedules"]
+    [predicted], [next_run] = (story.steps[step]["Write the schedules"]["diff"] for step in ("check", "cut"))
+    assert "partner1-pull" not in predicted["after"]
+    assert predicted["before"] == next_run["before"] == read_tree(story.installed)["partner_sync"]
+
+
+def test_removing_partners_removes_their_jobs_and_nothing_else(story, tmp_path):
+    before, after = read_tree(story.installed), read_tree(story.home)
+    assert {name for name in before | after if before.get(name) != after.get(name)} == {"jobs.json", "partner_sync"}
+    assert [entry.split()[-1] for entry in cron_entries(after)] == ["partner3-pull"]
+    assert call_job(story.home, "partner1-pull", tmp_path).returncode == 2
+
+
+def test_a_manifests_text_reaches_the_job_as_it_was_written(story):
+    [job] = json.loads((story.home / "jobs.json").read_text())["jobs"]
+    assert job["patterns"][0]["src_dir"] == ODD_TEXT
+
+
+def test_a_job_does_not_start_while_it_is_running(story, tmp_path):
+    lock = os.open(story.home / "data/partner3-pull", os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    done = call_job(story.home, "partner3-pull", tmp_path)
+    os.close(lock)
+    assert (done.returncode, done.stderr) == (os.EX_TEMPFAIL, "partner3-pull: another run is in progress\n")
+
+
+def test_a_job_names_the_program_that_is_missing(story, tmp_path):
+    done = call_job(story.home, "partner3-pull", tmp_path)
+    assert (done.returncode, done.stderr) == (1, "partner3-pull: [Errno 2] No such file or directory: 'rclone'\n")
+
+
+def test_a_bucket_job_writes_the_final_name_and_then_deletes_the_source(story, tmp_path):
+    (tmp_path / "rclone").write_text(
+        f"""#!/bin/sh
+        shift 5
+        echo "$RCLONE_CONFIG_SOURCE_TYPE$RCLONE_CONFIG_DESTINATION_TYPE $*" >> '{tmp_path}/calls'
+        case "$*" in *source:*) echo '[{{"Name": "a.csv", "Size": 1, "ModTime": "then"}}]';; *) echo '[]';; esac
+        """
+    )
+    (tmp_path / "rclone").chmod(0o755)
+
+    assert call_job(story.installed, "partner2-push", tmp_path).returncode == 0
+
+    calls = [line.split() for line in (tmp_path / "calls").read_text().splitlines() if "lsjson" not in line]
+    fetched = calls[0][-1]
+    assert calls == [
+        ["gcs", "copyto", "source:example-data-partner2-outgoing/a.csv", fetched],
+        ["gcs", "copyto", "--ignore-times", fetched, "destination:partner2-dropbox/exports/daily/outgoing/a.csv"],
+        ["gcs", "deletefile", "source:example-data-partner2-outgoing/a.csv"],
+    ]

@@ -6,7 +6,6 @@ import json
 import os
 import re
 import runpy
-import shutil
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -15,7 +14,7 @@ import pytest
 import yaml
 
 from ansible_collections.slipway.rollout.plugins.plugin_utils._manifest.load import ManifestError, load_manifest
-from tests.playbook import ROOT, run_playbook, run_tasks
+from tests.playbook import ROOT, run_playbook
 
 EXAMPLE = ROOT / "examples" / "partner_sync"
 ROLE = EXAMPLE / "roles" / "partner_sync"
@@ -149,47 +148,46 @@ def cron_entries(tree):
     return [line for line in tree["partner_sync"].splitlines() if line[0] in "*0123456789"]
 
 
+def step(name, jobs, **keywords):
+    role = {"import_role": {"name": str(ROLE)}, "vars": {"partner_sync_jobs": jobs}, "diff": True, **keywords}
+    rescue = [{"name": "refused", "debug": {"msg": "{{ ansible_failed_result }}"}}]
+    return [{"name": "step", "debug": {"msg": name}}, {"block": [role], "rescue": rescue}]
+
+
 @pytest.fixture(scope="module")
 def story(tmp_path_factory):
     """The example is installed. Then the role refuses bad jobs, cuts the example down to one job, and runs again."""
     folder = tmp_path_factory.mktemp("exchange")
     home = folder / "it's here"
-    options = {"env": os.environ | {"ANSIBLE_PIPELINING": "true"}}
-    variables = {"trial_dir": str(home), "partner_sync_settle_seconds": 0}
-    first = run_playbook(EXAMPLE / "playbook.yml", "-i", EXAMPLE / "inventory.yml", variables=variables, **options)
-    first.succeeded()
+    (home / "data/partner1-pull").mkdir(parents=True)
     (home / "data/partner1-pull/waiting.csv").write_text("a,1")
     (home / "another_cron_file").write_text("not ours")
-    shutil.copytree(home, folder / "installed")
+    kept = {"partner3": pulling("1 2 3 4 5", patterns=[{"regex": ".*", "src_dir": ODD_TEXT}])}
+    (folder / "kept.json").write_text(json.dumps({"partners": kept}))
 
-    kept = json.dumps({"partners": {"partner3": pulling("1 2 3 4 5", patterns=[{"regex": ".*", "src_dir": ODD_TEXT}])}})
-    (folder / "kept.json").write_text(kept)
-    kept_jobs = "{{ lookup('slipway.rollout.manifest', kept, schema=schema).jobs }}"
-
-    def step(name, jobs, **keywords):
-        role = {"import_role": {"name": str(ROLE)}, "vars": {"partner_sync_jobs": jobs}, "diff": True, **keywords}
-        rescue = [{"name": "refused", "debug": {"msg": "{{ ansible_failed_result }}"}}]
-        return [{"name": "step", "debug": {"msg": name}}, {"block": [role], "rescue": rescue}]
-
-    tasks = [{"set_fact": {"kept_jobs": kept_jobs}}]
+    tasks = [
+        {"command": {"argv": ["cp", "-a", str(home), str(folder / "installed")]}},
+        {"set_fact": {"kept": "{{ lookup('slipway.rollout.manifest', 'kept.json', schema=schema).jobs }}"}},
+    ]
     for advice, change in REFUSED.items():
         tasks += step(advice, [{"name": "first", "patterns": []}, {"name": "second", "patterns": []} | change])
-    tasks += step("check", [], check_mode=True) + step("cut", "{{ kept_jobs }}") + step("again", "{{ kept_jobs }}")
-    variables |= {
-        "kept": str(folder / "kept.json"),
-        "schema": str(EXAMPLE / "schema.hcl"),
-        "partner_sync_install_dir": str(home),
-        "partner_sync_data_dir": str(home / "data"),
-        "partner_sync_cron_dir": str(home),
-        "partner_sync_user": getpass.getuser(),
-    }
+    tasks += step("check", [], check_mode=True) + step("cut", "{{ kept }}") + step("again", "{{ kept }}")
+    plays = [
+        {"import_playbook": str(EXAMPLE / "playbook.yml")},
+        {"hosts": "exchange", "gather_facts": False, "tasks": tasks},
+    ]
+    (folder / "story.yml").write_text(yaml.safe_dump(plays))
+    variables = {"trial_dir": str(home), "partner_sync_settle_seconds": 0, "schema": str(EXAMPLE / "schema.hcl")}
+    env = os.environ | {"ANSIBLE_PIPELINING": "true"}
+    run = run_playbook(folder / "story.yml", "-i", EXAMPLE / "inventory.yml", variables=variables, env=env).succeeded()
+
     steps, results = {}, {}
-    for name, result in run_tasks(tasks, variables=variables, **options).succeeded().tasks:
+    for name, result in run.tasks:
         if name == "step":
             results = steps[result["msg"]] = {}
         else:
             results[name] = result
-    return SimpleNamespace(first=first, steps=steps, home=home, installed=folder / "installed")
+    return SimpleNamespace(run=run, steps=steps, home=home, installed=folder / "installed")
 
 
 def changes(results):
@@ -207,7 +205,7 @@ def test_scheduled_jobs_get_a_cron_entry_and_triggered_jobs_get_wiring(story):
         f"0 6 * * * {program} partner1-pull",
         f"30 2 * * 1 {program} partner3-pull",
     ]
-    assert story.first["Show which events to wire to which jobs"]["exchange.wiring"] == {
+    assert story.run["Show which events to wire to which jobs"]["exchange.wiring"] == {
         "partner1-push": "gs://example-data-partner1-outgoing",
         "partner2-pull": "projects/example-data/topics/partner2-incoming",
     }
@@ -236,6 +234,7 @@ def test_check_mode_shows_the_removal_and_writes_nothing(story):
 def test_removing_partners_removes_their_jobs_and_nothing_else(story, tmp_path):
     before, after = read_tree(story.installed), read_tree(story.home)
     assert {name for name in before | after if before.get(name) != after.get(name)} == {"jobs.json", "partner_sync"}
+    assert (after["another_cron_file"], after["data/partner1-pull/waiting.csv"]) == ("not ours", "a,1")
     assert [entry.split()[-1] for entry in cron_entries(after)] == ["partner3-pull"]
     assert call_job(story.home, "partner1-pull", tmp_path).returncode == 2
 

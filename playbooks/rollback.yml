@@ -1,0 +1,12 @@
+---
+- name: Roll a release back
+  hosts: localhost
+  connection: local
+  gather_facts: false
+  vars:
+    # An inventory that names localhost would otherwise run modules outside the Python that has the SDKs.
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+    ansible_pipelining: true
+  roles:
+    - role: slipway.rollout.release
+      release_action: rollback

@@ -1,0 +1,283 @@
+# The release language. docs/release-language.md describes each key.
+
+type "duration" {
+  shape = string
+  validation {
+    condition     = can(regex("^\\s*(\\d+(\\.\\d+)?|(\\d+(\\.\\d+)?\\s*(ms|s|m|h)\\s*)+)\\s*$", self))
+    error_message = "\"${self}\" is not a duration. Write one such as \"30s\", \"10m\" or \"1h30m\"."
+  }
+}
+
+type "period" {
+  shape = type.duration
+  validation {
+    condition     = !can(regex("^[0.\\smsh]+$", self))
+    error_message = "this must be longer than 0."
+  }
+}
+
+type "whole" {
+  shape = number
+  validation {
+    condition     = self >= 0 && floor(self) == self
+    error_message = "this must be a whole number, 0 or more."
+  }
+}
+
+type "url" {
+  shape = string
+  validation {
+    condition     = can(regex("^https?://[^/ ]\\S*$", self))
+    error_message = "a URL starts with http:// or https:// and has no spaces."
+  }
+}
+
+type "service" {
+  shape = object({
+    name    = optional(string)
+    project = optional(string)
+    specs   = list(string)
+    proxy   = optional(string, "espv2")
+    enable  = optional(bool, false)
+    timeout = optional(type.period, "10m")
+  })
+  validation {
+    condition     = length(self.specs) > 0
+    at            = self.specs
+    error_message = "name at least one spec file."
+  }
+  validation {
+    condition     = contains(["esp", "espv2"], self.proxy)
+    at            = self.proxy
+    error_message = "the proxy is \"esp\" or \"espv2\"."
+  }
+}
+
+type "preferences" {
+  shape = object({
+    min_healthy_percentage       = optional(type.whole)
+    max_healthy_percentage       = optional(type.whole)
+    instance_warmup              = optional(type.whole)
+    checkpoint_percentages       = optional(list(type.whole))
+    checkpoint_delay             = optional(type.whole)
+    bake_time                    = optional(type.whole)
+    alarms                       = optional(list(string))
+    scale_in_protected_instances = optional(string)
+    standby_instances            = optional(string)
+  })
+  validation {
+    condition     = contains(["Refresh", "Ignore", "Wait"], coalesce(self.scale_in_protected_instances, "Wait"))
+    at            = self.scale_in_protected_instances
+    error_message = "this is \"Refresh\", \"Ignore\" or \"Wait\"."
+  }
+  validation {
+    condition     = contains(["Terminate", "Ignore", "Wait"], coalesce(self.standby_instances, "Wait"))
+    at            = self.standby_instances
+    error_message = "this is \"Terminate\", \"Ignore\" or \"Wait\"."
+  }
+}
+
+type "fleet" {
+  shape = object({
+    groups                  = optional(list(string))
+    selector                = optional(map(string))
+    region                  = optional(string)
+    profile                 = optional(string)
+    role_arn                = optional(string)
+    tag_key                 = optional(string, "endpoints-service-config-id")
+    tags                    = optional(map(string), {})
+    launch_template_version = optional(type.whole)
+    refresh                 = optional(bool, true)
+    preferences             = optional(type.preferences, {})
+  })
+  exactly_one_of = ["groups", "selector"]
+  validation {
+    for_each      = [self.groups, self.selector]
+    condition     = each.value == null || length(each.value) > 0
+    error_message = "this is empty. Name at least one group, or one tag to select by."
+  }
+  validation {
+    condition     = !contains(keys(self.tags), self.tag_key)
+    at            = self.tags
+    error_message = "the release sets the tag \"${self.tag_key}\" itself. Remove it."
+  }
+  validation {
+    condition     = self.selector == null || !contains(keys(self.selector), self.tag_key)
+    at            = self.selector
+    error_message = "the release changes the tag \"${self.tag_key}\", so a selector cannot rest on it."
+  }
+  validation {
+    for_each      = self.selector
+    condition     = lookup(self.tags, each.key, each.value) == each.value
+    error_message = "tags gives \"${each.key}\" another value, after which the selector would match nothing."
+  }
+}
+
+type "http" {
+  shape = object({
+    url            = type.url
+    status         = optional(any)
+    body           = optional(string)
+    max_latency    = optional(type.period)
+    headers        = optional(map(string))
+    timeout        = optional(type.period)
+    validate_certs = optional(bool)
+    ca_path        = optional(string)
+  })
+  validation {
+    for_each      = flatten([self.status])
+    condition     = each.value == null || try(each.value >= 100 && each.value <= 599, false)
+    at            = self.status
+    error_message = "this is an HTTP status such as 200, or a list of them."
+  }
+}
+
+type "prometheus" {
+  shape = object({
+    url            = type.url
+    query          = string
+    min            = optional(number)
+    max            = optional(number)
+    headers        = optional(map(string))
+    timeout        = optional(type.period)
+    validate_certs = optional(bool)
+    ca_path        = optional(string)
+  })
+  validation {
+    condition     = self.min != null || self.max != null
+    error_message = "a Prometheus check needs min or max."
+  }
+  validation {
+    condition     = self.min == null || self.max == null || self.min <= self.max
+    error_message = "min is above max, so this could never pass."
+  }
+}
+
+type "check" {
+  shape = object({
+    http       = optional(type.http)
+    prometheus = optional(type.prometheus)
+    cloudwatch = optional(object({
+      alarms   = list(string)
+      region   = optional(string)
+      profile  = optional(string)
+      role_arn = optional(string)
+    }))
+    failure_limit      = optional(type.whole)
+    inconclusive_limit = optional(type.whole)
+    error_limit        = optional(type.whole)
+  })
+  exactly_one_of = ["http", "prometheus", "cloudwatch"]
+}
+
+type "stage" {
+  shape = object({
+    name     = string
+    fleets   = optional(list(string), [])
+    checks   = optional(list(string), [])
+    bake     = optional(type.duration, "0s")
+    interval = optional(type.period, "10s")
+    timeout  = optional(type.period, "2h")
+    approval = optional(bool, false)
+    traffic  = optional(number)
+  })
+  validation {
+    condition     = can(regex("^[^,\\s]([^,\\n]*[^,\\s])?$", self.name))
+    at            = self.name
+    error_message = "release_approve takes a comma list, so a stage's name has no comma and no space at either end."
+  }
+  validation {
+    condition     = self.traffic == null || (self.traffic > 0 && self.traffic <= 100)
+    at            = self.traffic
+    error_message = "traffic is a percentage above 0 and at most 100."
+  }
+}
+
+variable "service" {
+  type    = type.service
+  default = null
+  validation {
+    condition     = var.service != null || length(var.fleets) > 0
+    error_message = "there is nothing to release. Give a service, fleets or both."
+  }
+}
+
+variable "fleets" {
+  type    = map(type.fleet)
+  default = {}
+  validation {
+    for_each      = var.fleets
+    condition     = length(var.stages) == 0 || contains(local.staged_fleets, each.key)
+    error_message = "the fleet \"${each.key}\" is in no stage, so it would never be released. Add it to one."
+  }
+}
+
+variable "checks" {
+  type    = map(type.check)
+  default = {}
+}
+
+variable "stages" {
+  type    = list(type.stage)
+  default = []
+  validation {
+    for_each      = var.stages
+    condition     = index(var.stages[*].name, each.value.name) == each.key
+    at            = each.value.name
+    error_message = "an earlier stage is also named \"${each.value.name}\". Give each its own name."
+  }
+  validation {
+    for_each      = local.staged_fleets
+    condition     = contains(keys(var.fleets), each.value)
+    error_message = "no fleet is named \"${each.value}\".${did_you_mean(each.value, keys(var.fleets))}"
+  }
+  validation {
+    for_each      = local.staged_fleets
+    condition     = index(local.staged_fleets, each.value) == each.key
+    error_message = "the fleet \"${each.value}\" is already in a stage. A fleet is released once, so remove one of the two."
+  }
+  validation {
+    for_each      = local.staged_checks
+    condition     = contains(keys(var.checks), each.value)
+    error_message = "no check is named \"${each.value}\".${did_you_mean(each.value, keys(var.checks))}"
+  }
+  validation {
+    for_each      = local.shares
+    condition     = each.key == 0 || each.value >= local.shares[each.key - 1]
+    error_message = "traffic goes down from ${local.shares[each.key - 1]} to ${each.value}. It may only rise."
+  }
+  validation {
+    for_each      = local.shares
+    condition     = var.service != null
+    error_message = "traffic is a share of a service's traffic, and there is no service."
+  }
+  validation {
+    for_each      = local.shares
+    condition     = each.value == 100 || var.service == null || var.service.proxy == "esp"
+    error_message = <<-TEXT
+      ESPv2 ignores splits: it gives all traffic to the config with the largest share. Use a canary fleet, or set
+      service.proxy = "esp" if your proxies are ESP version 1.
+    TEXT
+  }
+}
+
+locals {
+  staged_fleets = flatten(var.stages[*].fleets)
+  staged_checks = flatten(var.stages[*].checks)
+  shares        = [for stage in var.stages : stage.traffic if stage.traffic != null]
+  only_stage = {
+    name     = "all"
+    fleets   = keys(var.fleets)
+    checks   = keys(var.checks)
+    bake     = "0s"
+    interval = "10s"
+    timeout  = "2h"
+    approval = false
+    traffic  = null
+  }
+}
+
+output "procedure" {
+  description = "The stages, or one stage with every fleet and check."
+  value       = length(var.stages) > 0 ? var.stages : [local.only_stage]
+}

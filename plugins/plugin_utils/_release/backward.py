@@ -1,0 +1,136 @@
+"""Planning a rollback."""
+
+from dataclasses import dataclass, replace
+
+from ...module_utils._endpoints.history import Traffic, describe_traffic, main_config
+from ...module_utils._errors import ConflictError
+from ...module_utils._module import Json
+from ...module_utils._words import listing
+from .changes import GroupChange, TrafficChange, as_fleets
+from .records import PROGRESS_TAG, Marker, Move, Progress, State, Version
+from .release import Release
+from .world import SeenGroup, World
+
+_BACKWARD = (State.REVERTING, State.REVERTED)
+
+
+@dataclass(frozen=True)
+class RollbackPlan:
+    shift: TrafficChange | None
+    update: list[GroupChange]
+    record: list[GroupChange]
+    stranded: list[str]  # What has nothing to go back to.
+    note: str = ""
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.shift or self.update)
+
+    @property
+    def steps(self) -> list[str]:
+        names: dict[Version, list[str]] = {}
+        for change in self.update:
+            names.setdefault(change.target, []).append(change.group.name)
+        traffic = [f"traffic to {describe_traffic(self.shift.after)}"] if self.shift else []
+        return [*traffic, *(f"{listing(groups, 100)} to {version}" for version, groups in names.items())]
+
+    def as_arguments(self) -> Json:
+        return {
+            "shift": self.shift and self.shift.as_arguments(),
+            "update": as_fleets(self.update, hurry=True),
+            "record": as_fleets(self.record),
+            "steps": self.steps,
+            "stranded": self.stranded,
+            "note": self.note,
+        }
+
+
+def undo_failed_run(world: World, serial: int, own_records: list[str]) -> RollbackPlan:
+    forward = [group for group in world.groups if group.progress and group.progress.state not in _BACKWARD]
+    taken = [group.name for group in forward if group.value(PROGRESS_TAG) not in own_records]
+    if taken:
+        raise ConflictError(f"Someone else is releasing to {listing(taken)}, and a rollback would undo their work.")
+    # A promotion can take effect although its task failed.
+    return _undo(world, finished_too=world.serial == serial)
+
+
+def undo_release(release: Release, world: World, config_id: str | None) -> RollbackPlan:
+    """Undoes what is unfinished, and the latest release only if it is this manifest's.
+
+    Otherwise a rollback after a release that died before its first write would undo the good one before it.
+    """
+    is_latest = (not release.service or _latest_config(world) == config_id) and all(
+        release.pinned_version(group.fleet["name"]) in (None, group.template) for group in world.groups
+    )
+    plan = _undo(world, finished_too=is_latest and not release.unfinished_only)
+    if plan.has_work or plan.stranded or plan.note:
+        return plan
+    if world.is_undone(world.serial):
+        return replace(plan, note="The latest release is already rolled back.")
+    if release.unfinished_only:
+        return replace(plan, note="No release is unfinished.")
+    note = "No release is unfinished, and the latest one is not of this manifest."
+    if older := world.history.config_before(main_config(world.history.traffic)):
+        note += f" To go back all the same, set release_rollback_to={older}."
+    return replace(plan, note=note)
+
+
+def go_back_to(world: World, config_id: str) -> RollbackPlan:
+    def target(group: SeenGroup) -> Version:
+        way_back = group.way_back or Version()
+        fits = way_back.config == config_id or world.is_open(group)
+        return Version(
+            config_id, way_back.template if fits and (group.stamp != config_id or world.is_open(group)) else None
+        )
+
+    moves = world.history.traffic != {config_id: 100} or bool(world.provisional)
+    away = [group for group in world.groups if world.is_open(group) or not group.is_at(target(group))]
+    if not moves and not away:
+        return RollbackPlan(None, [], [], [], f"{config_id} already serves everywhere.")
+    groups = [group for group in world.groups if group in away or _is_in_latest(world, group)]
+    return _plan(world, {config_id: 100} if moves else {}, {group: target(group) for group in groups})
+
+
+def _undo(world: World, *, finished_too: bool) -> RollbackPlan:
+    finished = finished_too and world.is_finished(world.serial)
+    promotion = Marker(world.serial, Move.PROMOTE)
+    traffic, note = None, ""
+    if world.provisional:
+        traffic = world.baseline
+    elif finished and world.markers[:1] == [promotion]:
+        traffic = world.settled[1].traffic if len(world.settled) > 1 else {}
+    elif (finished or world.can_resume) and any(marker and marker.serial == world.serial for marker in world.markers):
+        note = f"The traffic stays at {describe_traffic(world.history.traffic)}, which someone else rolled out."
+    groups = [group for group in world.groups if world.is_open(group) or (finished and _is_in_latest(world, group))]
+    targets = {group: group.way_back for group in groups if group.way_back and _can_go_back(group)}
+    stranded = [*(["the traffic"] if traffic == {} else []), *(group.name for group in groups if group not in targets)]
+    return replace(_plan(world, traffic or {}, targets), stranded=stranded, note=note)
+
+
+def _plan(world: World, traffic: Traffic, targets: dict[SeenGroup, Version]) -> RollbackPlan:
+    serial = max(world.serial, 1)
+    update, record = [], []
+    for group, target in targets.items():
+        reverting = Progress(serial, State.REVERTING, target)
+        update.append(GroupChange.begin(group, reverting, target, describe=False))
+        record.append(GroupChange.record(group, reverting, replace(reverting, state=State.REVERTED)))
+    shift = TrafficChange(world.history.traffic, traffic, Marker(serial, Move.ROLLBACK)) if traffic else None
+    return RollbackPlan(shift, update, record, [])
+
+
+def _is_in_latest(world: World, group: SeenGroup) -> bool:
+    return bool(group.progress and group.progress.serial == world.serial and group.progress.state is not State.REVERTED)
+
+
+def _can_go_back(group: SeenGroup) -> bool:
+    stamped = group.progress and group.progress.target.config
+    return bool(group.way_back and (group.way_back.config or (group.way_back.template and not stamped)))
+
+
+def _latest_config(world: World) -> str | None:
+    promotion = Marker(world.serial, Move.PROMOTE)
+    if promotion in world.markers:
+        return main_config(world.history.served[world.markers.index(promotion)].traffic)
+    return next(
+        (group.progress.target.config for group in world.groups if group.progress and _is_in_latest(world, group)), None
+    )

@@ -1,0 +1,37 @@
+---
+argument_specs:
+  main:
+    short_description: Deploy a Cloud Endpoints config, and refuse breaking changes
+    description:
+      - Sets C(endpoints_deploy_result) to what M(slipway.rollout.endpoints_service) returns.
+      - Credentials come from the environment, or from C(module_defaults) for C(group/slipway.rollout.gcp).
+    options:
+      endpoints_deploy_specs:
+        description: The paths of the spec's files.
+        type: list
+        elements: path
+        required: true
+      endpoints_deploy_service_name:
+        description: The service's name. By default the one in the spec.
+        type: str
+        default: ""
+      endpoints_deploy_project:
+        description: The project that owns the service.
+        type: str
+        default: ""
+      endpoints_deploy_rollout:
+        description: Whether to give the config all traffic, or only submit it.
+        type: bool
+        default: true
+      endpoints_deploy_enable:
+        description: Whether to enable the service in its project.
+        type: bool
+        default: false
+      endpoints_deploy_allow_breaking:
+        description: Whether to deploy changes that would break callers or open the API.
+        type: bool
+        default: false
+      endpoints_deploy_timeout:
+        description: Seconds for the whole deploy.
+        type: int
+        default: 600

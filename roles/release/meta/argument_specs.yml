@@ -1,0 +1,57 @@
+---
+argument_specs:
+  main:
+    short_description: Release a Cloud Endpoints config and its fleets in checked stages, with rollback
+    description:
+      - Run it on localhost, where the manifest and specs are. Every variable may be text, as a survey gives it.
+      - Publishes the outcome with C(set_stats), and sets C(release_result) to the same values.
+    options:
+      release_action:
+        description: What to do. Each has a playbook of the same name.
+        type: str
+        choices: [validate, plan, release, rollback, status, teardown]
+        default: release
+      release_manifest:
+        description: The manifest's path. A relative one is looked for in the working directory and beside the playbook.
+        type: str
+        default: ""
+      release_vars:
+        description: What the manifest sees as C(var). A dict, or one written as YAML or JSON, whose values stay text.
+        type: raw
+        default: {}
+      release_approve:
+        description: The stages that are approved, as a list or with commas between.
+        type: raw
+        default: []
+      release_allow_breaking:
+        description: Whether to release changes that would break callers or open the API.
+        type: raw
+        default: false
+      release_expect_plan:
+        description: The checksum of an approved plan. The release is refused if its own differs.
+        type: str
+        default: ""
+      release_rollback_to:
+        description: For a rollback, the config to go to in place of the recorded way back.
+        type: str
+        default: ""
+      release_rollback_unfinished_only:
+        description: For a rollback, whether to leave a finished release alone. Set it on a workflow's failure edges.
+        type: raw
+        default: false
+      release_confirm_teardown:
+        description: For a teardown, the service's name, or V(fleets) if the manifest has no service.
+        type: str
+        default: ""
+      release_hook_before_stage:
+        description: A task file to run before each stage. It sees C(release_event), and its failure stops the release.
+        type: str
+        default: ""
+      release_hook_after_stage:
+        description: A task file to run after each stage has passed.
+        type: str
+        default: ""
+      release_hook_after_rollback:
+        description: A task file to run after a rollback, whether or not that succeeded.
+        type: str
+        default: ""

@@ -1,0 +1,52 @@
+---
+- name: Submit a new config
+  when: __release_preview.config_id_predicted | default(false)
+  block:
+    - name: Submit
+      ansible.builtin.import_tasks: submit.yml
+
+    - name: Plan with the config's real ID
+      slipway.rollout.release_plan:
+        action: release
+        release: "{{ __release_setup }}"
+        service: "{{ endpoints_deploy_result }}"
+        fleets: "{{ __release_fleets }}"
+        quiet: true
+      register: __release_planned
+
+- name: Load the checks
+  slipway.rollout.release_load:
+    inputs: "{{ __release_inputs }}"
+    secrets: true
+  no_log: true
+  when: __release_plan.stages | selectattr('checks') | length > 0
+  register: __release_secrets
+
+- name: Go through the stages and promote
+  block:
+    - name: Run the stages
+      ansible.builtin.include_tasks: stage.yml
+      loop: "{{ __release_plan.stages | map(attribute='name') }}"
+      loop_control:
+        loop_var: __release_stage_name
+        index_var: __release_stage_index
+      vars:
+        __release_stage: "{{ __release_plan.stages[__release_stage_index] }}"
+
+    - name: Promote
+      ansible.builtin.include_tasks: promote.yml
+      when: not __release_plan.gate
+  rescue:
+    - name: Note the failure
+      ansible.builtin.set_fact:
+        __release_failure: "{{ ansible_failed_result }}"
+
+    # After a conflict, a check with no verdict or a failed hook, a person decides.
+    - name: Roll back
+      ansible.builtin.include_tasks: undo.yml
+      when: __release_failure.cause | default('') == 'failure'
+
+- name: Record that the release is finished
+  slipway.rollout.fleet_state:
+    fleets: "{{ __release_plan.finish }}"
+  when: __release_plan.finish is truthy and not __release_plan.gate and not __release_failure

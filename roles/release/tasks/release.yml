@@ -1,0 +1,34 @@
+---
+- name: Compare the spec with what is serving
+  slipway.rollout.endpoints_service:
+    service_name: "{{ __release_service.name }}"
+    project: "{{ __release_service.project or omit }}"
+    config_files: "{{ __release_service.specs }}"
+    timeout: "{{ __release_service.timeout }}"
+  check_mode: true
+  when: __release_service is truthy
+  register: __release_preview
+  changed_when: ansible_check_mode and __release_preview.changed | default(false)
+
+- name: Read the fleets
+  ansible.builtin.import_tasks: read_fleets.yml
+
+- name: Plan
+  slipway.rollout.release_plan:
+    action: "{{ release_action }}"
+    release: "{{ __release_setup }}"
+    service: "{{ __release_preview }}"
+    fleets: "{{ __release_fleets }}"
+  register: __release_planned
+
+- name: Carry out the plan
+  ansible.builtin.include_tasks: carry_out.yml
+  when: __release_planned.proceed
+
+- name: Enable the service
+  ansible.builtin.include_tasks: submit.yml
+  vars:
+    __release_enable: true
+  when:
+    - release_action == 'release' and __release_service.enable | default(false)
+    - not __release_failure and not __release_plan.gate

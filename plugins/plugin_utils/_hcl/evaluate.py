@@ -145,6 +145,9 @@ class Evaluator:
             return Type("tuple", tuple(self._type_of(element, scope) for element in node.elements))
         if isinstance(node, nodes.Template):
             return STRING
+        if isinstance(node, nodes.Conditional):
+            types = [self._type_of(node.if_true, scope), self._type_of(node.if_false, scope)]
+            return unify(each for each in types if each != ANY) or ANY
         try:
             if isinstance(node, nodes.ObjectOf):
                 return object_type(
@@ -251,7 +254,6 @@ class Evaluator:
             arguments = [self._printable(argument) for argument in arguments]
         result = function.call(name, arguments, spans)
         self.budget.spend(0 if result.origin else result.size // 4)
-        self.budget.check_clock()
         return stamp(result, node.span, secret=any(argument.secret for argument in arguments))
 
     def _try(self, node: nodes.Call, scope: Scope) -> Value:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from . import numbers
 from .errors import HclError, Problem, Source, Span, mistake, quote, refusal
-from .limits import MAX_DEPTH, TOO_DEEP
+from .limits import MAX_DEPTH, TOO_DEEP, check_size
 from .types import ANY, BOOL, NUMBER
 from .values import Value, object_of, string, tuple_of
 
@@ -37,6 +37,7 @@ def _value(token: Span, tokens: Iterator[Span], duplicates: list[Problem], depth
         parts = []
         while (following := next(tokens)).text not in ("]", "}"):
             parts.append(_value(following, tokens, duplicates, depth + 1))
+            check_size(len(parts) // 2)
         if token.text == "[":
             return tuple_of(parts).copy(token)
         duplicates += repeated_keys(parts[::2])

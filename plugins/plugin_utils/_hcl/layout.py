@@ -125,7 +125,8 @@ class Layout:
 
 def _indent(token: Token) -> int:
     span = token.span
-    before = span.source.text[span.start - span.column + 1 : span.start][:200]
+    line_start = span.start - span.column + 1
+    before = span.source.text[line_start : min(span.start, line_start + 200)]
     return len(before) - len(before.lstrip())
 
 
@@ -144,7 +145,7 @@ def unexpected(tokens: list[Token], index: int) -> HclError:
     elif token.kind == "...":
         message = _LEFTOVER
     elif after_operand and token.kind in ("name", "number", "string", "heredoc", "{"):
-        message = f'{quote(text)} cannot follow {quote(previous.span.text)}. Put a comma, "=" or an operator between.'
+        message = "a comma or an operator is missing before this."
     elif token.kind == ":" and after_operand:
         message = '":" does not belong here. An attribute is written "name = value".'
     elif token.kind == "=" and after_operand:

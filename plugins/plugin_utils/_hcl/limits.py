@@ -5,6 +5,7 @@ import time
 from .errors import Span, refusal
 
 MAX_FILE_BYTES = 1_000_000
+MAX_TOKENS = 250_000
 MAX_DEPTH = 64
 MAX_ELEMENTS = 250_000
 CHARACTERS_PER_ELEMENT = 16
@@ -31,18 +32,18 @@ class Budget:
     """The work that is left for one load."""
 
     def __init__(self) -> None:
-        self._steps = 0
+        self._steps = self._next_look = 0
         self._deadline = time.thread_time() + MAX_SECONDS
 
     def spend(self, steps: int) -> None:
         self._steps += steps
         if self._steps > MAX_STEPS:
             raise ExhaustedError(f"{MAX_STEPS:,} steps")
-
-    def check_clock(self) -> None:
-        """Steps do not count the work inside a function or a comparison, so the clock backs them up."""
-        if time.thread_time() > self._deadline:
-            raise ExhaustedError(f"{MAX_SECONDS} seconds of processor time")
+        # Steps do not count the work inside a function, so the clock backs them up.
+        if self._steps >= self._next_look:
+            self._next_look = self._steps + 16
+            if time.thread_time() > self._deadline:
+                raise ExhaustedError(f"{MAX_SECONDS} seconds of processor time")
 
 
 class ExhaustedError(Exception):

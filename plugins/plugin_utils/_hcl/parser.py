@@ -4,7 +4,11 @@ The library sees an outline of the file, in which every token takes the same wid
 the name `x`. A position in its tree is thus an index into our tokens, which hold the text and the true position.
 """
 
+import gc
+import math
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TypeAlias
 
 import hcl2
@@ -29,6 +33,19 @@ _KEYWORDS = {"true": (BOOL, True), "false": (BOOL, False), "null": (ANY, None)}
 _TRAVERSALS = ("get_attr_expr_term", "index_expr_term", "attr_splat_expr_term", "full_splat_expr_term")
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Parsing makes many objects and little garbage. Sweeping Ansible's heap meanwhile would double its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def parse(source: Source, problems: list[Problem]) -> nodes.Body:
     """Slips whose meaning is plain go to `problems`, so that checking can go on. Other mistakes raise HclError."""
     tokens = Layout(problems, is_file=True).settle(Scanner(source, problems).tokens())
@@ -55,7 +72,8 @@ class _Reader:
             return _branches(hcl2.parses_to_tree(text))[0]
         except UnexpectedInput as error:
             at_end = getattr(getattr(error, "token", None), "type", "") == "$END"
-            index = len(self._tokens) if at_end else (error.pos_in_stream or 0) // _WIDTH
+            # Rounded up, as the library counts the spaces before "=" and ":" as part of them.
+            index = len(self._tokens) if at_end else math.ceil((error.pos_in_stream or 0) / _WIDTH)
             raise unexpected(self._tokens, min(index, len(self._tokens) - 1)) from None
 
     def body(self, tree: Branch, *, one_line: bool = False) -> nodes.Body:

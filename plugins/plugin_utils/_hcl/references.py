@@ -3,11 +3,13 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from . import nodes
-from .errors import Problem, Span, quote
+from .errors import Problem, Span, nearest, quote
 from .nodes import Expression
 
 # For each name in scope: the members of a namespace such as `local`, or None for a plain value.
 Names = Mapping[str, Collection[str] | None]
+
+_MOST_PROBLEMS = 100  # past this, naming every cycle of a tangle would only take time
 
 
 def check_references(expression: Expression, names: Names, problems: list[Problem]) -> list[str]:
@@ -35,8 +37,10 @@ def _undeclared(root: nodes.Name, names: Names, *, is_bare: bool) -> Problem:
     for namespace, members in names.items():
         if members and root.name in members:
             return Problem(root.span, f'{message} Did you mean "{namespace}.{root.name}"?')
+    if keyword_or_name := nearest(root.name, [*names, "true", "false", "null"]):
+        return Problem(root.span, f"{message} Did you mean {quote(keyword_or_name)}?")
     advice = "Put text in double quotes." if is_bare else "Outside values must be passed in as context."
-    return Problem(root.span, f"{message} {advice}", misspelt=(root.name, [*names, "true", "false", "null"]))
+    return Problem(root.span, f"{message} {advice}")
 
 
 def _references(node: object, bound: frozenset[str]) -> Iterator[tuple[nodes.Name, nodes.Step | None]]:
@@ -74,7 +78,8 @@ def order_locals(
                 visiting.popitem()
                 done[current] = declared[current]
             elif needed in visiting:
-                problems.append(_cycle(list(visiting), declared[needed].name))
+                if len(problems) < _MOST_PROBLEMS:
+                    problems.append(_cycle(list(visiting), declared[needed].name))
             elif needed not in done:
                 visiting[needed] = iter(needs[needed])
     return list(done.values())

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from .errors import HclError, Problem, Source, Span, mistake, quote, refusal
-from .limits import MAX_DEPTH, TOO_DEEP
+from .limits import MAX_DEPTH, MAX_TOKENS, TOO_DEEP
 
 _TOKEN = re.compile(
     r"""[ \t\r]*(?:
@@ -33,7 +33,7 @@ _STRAY_HINTS = {
     "$": '"${ }" only works inside a string. Here, write the expression alone.',
     ":": 'a manifest has no providers, and its functions have no "::" in their names.',
     "/": 'this comment is never closed. End it with "*/".',
-    "<": "a heredoc starts with <<NAME or <<-NAME, with nothing after it on the line.",
+    "<": "a heredoc starts with <<EOT or <<-EOT, with nothing after it on the line.",
 }
 
 
@@ -62,6 +62,7 @@ class Scanner:
         self._problems = problems
         self._position = 0
         self._depth = 0
+        self._count = 0
 
     def tokens(self, opening: Span | None = None) -> list[Token]:
         """Scans to the end of the file, or to the brace that closes the `opening` of an insert."""
@@ -85,6 +86,11 @@ class Scanner:
         kind = str(match.lastgroup)
         span = Span(self._source, *match.span(kind))
         self._position = span.end
+        self._count += 1
+        if self._count > MAX_TOKENS:
+            raise refusal(
+                f"the file has more than {MAX_TOKENS:,} words and symbols, which is the limit. Split it.", span
+            )
         if kind == "symbol":
             return Token("".join(match[kind].split()), span)
         if kind == "quote":

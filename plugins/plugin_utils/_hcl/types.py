@@ -62,4 +62,7 @@ def _unify_containers(types: list[Type], kinds: set[str]) -> Type | None:
             return sets
     element = unify(member for each in types for member in each.members)
     kind = "map" if kinds <= MAPPINGS else "set" if "set" in kinds and "list" not in kinds else "list"
+    mixed = (each for each in types if set(each.members) - {ANY})
+    if element == ANY and kind != "map" and any(unify(each.members) in (None, ANY) for each in mixed):
+        return None
     return None if element is None else collection_type(kind, element)

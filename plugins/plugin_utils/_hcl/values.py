@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from fractions import Fraction
 from typing import Any
 
@@ -73,12 +73,16 @@ class Value:
             return ((element, element) for element in self.data)
         return ((Value(NUMBER, index, element.origin), element) for index, element in enumerate(self.data))
 
-    def public_keys(self) -> list[str]:
-        return [name for name, key in (self.keys or {}).items() if not key.secret]
+    def public_keys(self) -> Collection[str]:
+        keys = self.keys or {}
+        return [name for name, key in keys.items() if not key.secret] if self.secret else keys
 
 
 def null(type_: Type = ANY) -> Value:
-    return Value(type_, None)
+    value = Value(type_, None)
+    if type_.members:
+        _measured(value, ())
+    return value
 
 
 def stand_in(origin: Span | None = None) -> Value:
@@ -153,7 +157,8 @@ def _bounded(elements: Iterable[Value]) -> tuple[Value, ...]:
 
 def _measured(container: Value, elements: Iterable[Value]) -> Value:
     # A shared element counts each time that it appears, which is what stops alias and doubling bombs.
-    for element in elements:
+    # Where there is no element, its type is measured instead: types can be doubled too.
+    for element in elements if container.data else map(null, container.type.members):
         container.size += element.size
         container.secret |= element.secret
         container.broken |= element.broken

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from .errors import HclError, Problem, Source, Span, mistake, quote, refusal
-from .limits import MAX_DEPTH, TOO_DEEP
+from .limits import MAX_DEPTH, MAX_ELEMENTS, TOO_DEEP, check_size
 from .values import Value, string, tuple_of
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -21,6 +21,8 @@ def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> HclError:
     unclosed = "end of stream" in problem or "expected ','" in problem or "expected ':'" in problem
     mark = error.context_mark if unclosed and error.context_mark else error.problem_mark
     span = Span(source, mark.index, mark.index + 1) if mark else Span(source, 0, 0)
+    if "nesting" in problem:
+        return refusal(TOO_DEEP, span)
     if span.text == "\t" or "tab character" in problem:
         advice = "indent with spaces, not tabs"
     elif "end of stream" in problem:
@@ -45,6 +47,7 @@ class YamlReader(ABC):
         self._source = source
         self._events: Iterator[Any] = iter(())
         self._anchors: dict[str, Value] = {}
+        self._expanded = 0
 
     @abstractmethod
     def bare_scalar(self, text: str) -> Value: ...
@@ -73,10 +76,14 @@ class YamlReader(ABC):
             if event.anchor not in self._anchors:
                 message = f"no anchor named {quote(event.anchor or '')} is complete above this line."
                 raise HclError(Problem(span, message, misspelt=(event.anchor or "", self._anchors)))
+            self._expanded += self._anchors[event.anchor].size
+            if self._expanded > MAX_ELEMENTS:
+                raise refusal(f"the aliases stand for more than {MAX_ELEMENTS:,} elements, which is the limit.", span)
             return self._anchors[event.anchor]
         if event.tag not in _KNOWN_TAGS:
-            advice = "Remove it, and pass secrets in as context." if event.tag == "!vault" else "Remove it."
-            raise refusal(f"a manifest cannot use the tag {quote(event.tag.replace(_STANDARD, '!!'))}. {advice}", span)
+            if event.tag == "!vault":
+                raise refusal("a manifest cannot hold a vaulted value. Pass it to an HCL manifest as context.", span)
+            raise refusal("a manifest cannot use this tag. Remove it, or put the text in quotes.", span)
         try:
             value = self._scalar(event) if isinstance(event, yaml.ScalarEvent) else self._container(event, depth)
         except HclError as error:
@@ -99,6 +106,7 @@ class YamlReader(ABC):
         parts = []
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
             parts.append(self._value(event, depth + 1))
+            check_size(len(parts) // 2)
         if isinstance(opening, yaml.SequenceStartEvent):
             return tuple_of(parts)
         return self.mapping(zip(parts[::2], parts[1::2], strict=True))

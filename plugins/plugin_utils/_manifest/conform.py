@@ -57,7 +57,7 @@ class Conformer:
         if kind == "object":
             return self._object(value, shape, path, place)
         if kind == "tuple" and len(value.data) != len(shape.members):
-            raise _wrong(f"expected a list of {len(shape.members)} elements, but this has {len(value.data)}.")
+            raise _wrong(f"expected a list of {len(shape.members)}, but this has {len(value.data)} elements.")
         members = shape.members if kind == "tuple" else (shape.members or (_ANYTHING,)) * len(value.data)
         keys = [_located(key, path, place) for key in (value.keys or {}).values()]
         elements = []
@@ -92,7 +92,7 @@ class Conformer:
         if value.is_null and not value.broken and field.default is not None:
             value = field.default
             if value.is_null:
-                return null(field.shape.type).copy(around, path)
+                return Value(field.shape.type, None).copy(around, path)
         return self.conform(value, field.shape, path, around)
 
     def _unknown(self, key: Value, shape: Shape, path: str) -> str | None:

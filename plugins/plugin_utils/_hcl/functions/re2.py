@@ -77,7 +77,9 @@ def _translate(pattern: str) -> str:
             parts.append(_repeat(text, is_swapped="U" in groups[-1]))
         else:
             atoms = map(re.escape, text[2:].removesuffix(r"\E")) if kind == "quoted" else [_atom(text, groups[-1])]
-            parts += (f"(?i:{atom})" if "i" in groups[-1] else atom for atom in atoms)
+            # Unicode folding would let \W match "k", by way of the Kelvin sign.
+            folding = "ai" if text.isascii() and not re.search(r"\\[pPx]", text) else "i"
+            parts += (f"(?{folding}:{atom})" if "i" in groups[-1] else atom for atom in atoms)
     return "".join(parts)
 
 
@@ -144,14 +146,17 @@ def _ranges(bounds: str, *, negated: bool) -> str:
     return "".join(f"\\U{low:08x}-\\U{high:08x}" for low, high in pairs if low <= high)
 
 
-@functools.lru_cache(maxsize=64)
 def _category(name: str) -> str:
     if not re.fullmatch("[CLMNPSZ][a-z]?", name):
         raise refusal(r"\p works with general categories, such as \p{Lu}, but not with scripts.")
-    bounds = []
-    everything = map(chr, range(sys.maxunicode + 1))
-    for matches, run in itertools.groupby(everything, lambda each: unicodedata.category(each).startswith(name)):
-        if matches:
-            members = list(run)
-            bounds += [members[0], members[-1]]
-    return "".join(bounds)
+    runs = itertools.pairwise([*_category_starts(), (sys.maxunicode + 1, "")])
+    return "".join(chr(start) + chr(end - 1) for (start, category), (end, _) in runs if category.startswith(name))
+
+
+@functools.cache
+def _category_starts() -> list[tuple[int, str]]:
+    starts, code = [], 0
+    for category, run in itertools.groupby(map(unicodedata.category, map(chr, range(sys.maxunicode + 1)))):
+        starts.append((code, category))
+        code += len(list(run))
+    return starts

@@ -1,13 +1,20 @@
 """Runs a module in this process: the same code and SDK calls as in a playbook, without Ansible's second a task."""
 
+import functools
 import importlib
 import inspect
 import json
 import time
 
+import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from botocore.loaders import JSONFileLoader
 
 from ansible_collections.slipway.rollout.plugins.module_utils._errors import RolloutError
+from ansible_collections.slipway.rollout.plugins.plugin_utils._waiting import carried_on
+
+# Each run makes a boto3 session, which would parse megabytes of service models anew.
+JSONFileLoader.load_file = staticmethod(functools.cache(JSONFileLoader().load_file))
 
 
 def call_once(module_name, check_mode=False, **arguments):
@@ -22,15 +29,20 @@ def call_once(module_name, check_mode=False, **arguments):
 
 def call(module_name, check_mode=False, **arguments):
     """The task's result, with `diff` and `warnings` left in. A failure raises RolloutError."""
-    changed, diffs = False, []
+    result = {}
     while True:
-        result = call_once(module_name, check_mode, **arguments)
-        changed |= result["changed"]
-        diffs += [diff for diff in result.get("diff", ()) if diff not in diffs]
+        result = carried_on(result, call_once(module_name, check_mode, **arguments))
         if "resume" not in result:
-            return {**result, "changed": changed, **({"diff": diffs} if diffs else {})}
+            return result
         time.sleep(result["pause"])
         arguments["resume"] = result["resume"]
+
+
+def failure(module_name, **arguments):
+    """The RolloutError that the task must end in."""
+    with pytest.raises(RolloutError) as raised:
+        call(module_name, **arguments)
+    return raised.value
 
 
 def _as_sent(value):

@@ -12,7 +12,7 @@ preferences:
       description: The share of the group that stays in service. 100 launches before it terminates.
       type: int
     max_healthy_percentage:
-      description: How far the group may grow meanwhile, from 100 to 200.
+      description: How far the group may grow meanwhile, from 100 to 200. It needs C(min_healthy_percentage).
       type: int
     instance_warmup:
       description: Seconds until a new instance counts as ready.
@@ -22,7 +22,7 @@ preferences:
       type: list
       elements: int
     checkpoint_delay:
-      description: Seconds to pause at a checkpoint.
+      description: Seconds to pause at each of C(checkpoint_percentages).
       type: int
     bake_time:
       description: Seconds that AWS waits before it calls the refresh successful.
@@ -31,7 +31,7 @@ preferences:
       description: Whether to keep instances that have the right template. On by default, and off whenever tags differ.
       type: bool
     auto_rollback:
-      description: Whether AWS goes back to the group's saved template on failure. It does not restore tags.
+      description: Whether AWS goes back to the group's numbered template version on failure. It does not restore tags.
       type: bool
     alarms:
       description: CloudWatch alarms that fail the refresh.

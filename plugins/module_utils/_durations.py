@@ -15,5 +15,12 @@ def seconds(duration: Any, option: str) -> float:
     if re.fullmatch(_NUMBER, text):
         return float(text)
     if not text or _PART.sub("", text):
-        raise RolloutError(f'{option}: "{text}" is not a duration. Write one such as "30s", "10m" or "1h30m".')
+        advice = 'Write one such as "30s", "10m" or "1h30m".'
+        raise RolloutError(f'{option}: "{text}" is not a duration. {advice}', cause="input")
     return sum(float(number) * _SECONDS[unit] for number, unit in _PART.findall(text))
+
+
+def positive_seconds(duration: Any, option: str) -> float:
+    if not (length := seconds(duration, option)):
+        raise RolloutError(f"{option} must be more than 0 seconds.", cause="input")
+    return length

@@ -8,13 +8,14 @@ from ansible.module_utils.basic import missing_required_lib
 
 
 class RolloutError(Exception):
-    """`details` join the task's result."""
+    """`details` join the task's result, and may name another `cause`."""
 
     cause = "failure"
 
     def __init__(self, message: str, **details: Any) -> None:
         super().__init__(message)
         self.details = details
+        self.cause = details.get("cause", self.cause)
 
 
 class ConflictError(RolloutError):

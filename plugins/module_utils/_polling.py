@@ -80,5 +80,8 @@ class Wait:
         """A resumed wait keeps to what it began with, though a selector may match more by now."""
         return not self.state or key in self.state
 
+    def pause_within(self, timeout: float) -> float:
+        return max(0, min(poll_pause(self.elapsed), timeout - self.elapsed))
+
     def unfinished(self, state: Json, progress: str, pause: float) -> Json:
         return {"resume": {"started": self.started, "state": state}, "progress": progress, "pause": pause}

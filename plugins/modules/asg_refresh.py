@@ -11,6 +11,7 @@ description:
   - Starts an instance refresh only where instances differ from their group in O(match_tags) or template version.
   - Waits for a refresh that is already running, and starts another only if instances are still outdated after it.
   - Confirms afterwards that every instance is up to date, as a refresh can succeed and replace nothing.
+  - Instances in a warm pool are not looked at.
 extends_documentation_fragment:
   - slipway.rollout.aws
   - slipway.rollout.aws.target
@@ -80,6 +81,9 @@ groups:
     name:
       description: The group's name.
       type: str
+    region:
+      description: The group's region.
+      type: str
     changed:
       description: Whether this task started or cancelled a refresh, or saved a version.
       type: bool
@@ -87,7 +91,9 @@ groups:
       description: The refresh that was started, waited for or cancelled, or null.
       type: str
     status:
-      description: Its status. With no refresh, C(UpToDate), C(Outdated) in check mode, or C(NotRunning) on a cancel.
+      description:
+        - Its status. With no refresh, C(UpToDate), C(Outdated), or C(NotRunning) on a cancel.
+        - C(Unknown) if the task ended before it could tell.
       type: str
       sample: Successful
     outdated_instances:
@@ -101,7 +107,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._asg.cancelling import cancel_all
 from ..module_utils._asg.connection import AWS_OPTIONS, Accounts
 from ..module_utils._asg.groups import TARGET_OPTIONS, Group, Target, find_groups
-from ..module_utils._asg.preferences import PREFERENCES_OPTION, parse_preferences
+from ..module_utils._asg.preferences import PREFERENCES_OPTION, check_reversible, parse_preferences
 from ..module_utils._asg.refresh import Job, converge
 from ..module_utils._asg.refresh_plan import Goal
 from ..module_utils._asg.templates import Versions
@@ -129,7 +135,9 @@ def goal_of(group: Group, params: Json, versions: Versions) -> Goal:
     pin = params["launch_template_version"]
     version = pin or (group.template.version if group.template else None)
     tags = {key: group.value(key) for key in params["match_tags"]}
-    return Goal(tags, version and versions.number(group, version), pin, parse_preferences(params["preferences"]))
+    preferences = parse_preferences(params["preferences"])
+    check_reversible(group, preferences)
+    return Goal(tags, version and versions.number(group, version), pin, preferences)
 
 
 def run(params: Json, *, check_mode: bool) -> Json:

@@ -40,7 +40,7 @@ options:
   purge_tags:
     description:
       - Whether to remove every tag that O(tags) does not name.
-      - Spares the keys of AWS, ECS, EKS and Kubernetes, C(slipway:) keys and O(protected_tags).
+      - Spares the keys of AWS, ECS, EKS and Kubernetes, C(slipway:) keys, O(protected_tags) and those of O(selector).
       - A release's stamp is an ordinary tag, so name it in O(protected_tags).
     type: bool
     default: false

@@ -71,6 +71,7 @@ from ..module_utils._asg.fleets import FLEET_OPTIONS
 from ..module_utils._asg.refresh import Job, converge
 from ..module_utils._asg.refresh_plan import Goal
 from ..module_utils._asg.stamping import Stamping, apply_stampings, read_and_plan
+from ..module_utils._asg.tags import metadata_warnings
 from ..module_utils._errors import RolloutError
 from ..module_utils._module import Json, finish
 from ..module_utils._polling import Wait, doubting_conflicts, positive_timeout
@@ -106,7 +107,13 @@ def run(params: Json, *, check_mode: bool) -> Json:
         error.details["changed"] |= bool(changes)
         raise
     diffs = [*(diff for plan in changes for diff in plan.diffs()), *result["diff"]]
-    return result | {"changed": result["changed"] or bool(changes), "diff": diffs} | accounts.debug_result()
+    return {
+        **result,
+        "changed": result["changed"] or bool(changes),
+        "diff": diffs,
+        "warnings": metadata_warnings(plan.stamp for plan in changes),
+        **accounts.debug_result(),
+    }
 
 
 def main() -> None:

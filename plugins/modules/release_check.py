@@ -71,6 +71,10 @@ checks:
       C(measurements) (C(verdict), C(detail), C(value), C(seconds)).
   returned: success, and when a check does not pass
   type: dict
+cause:
+  description: C(failure) for a failed check, C(error) or C(inconclusive) for those verdicts, or C(input).
+  returned: failure
+  type: str
 """
 
 from ansible.module_utils.basic import AnsibleModule
@@ -78,8 +82,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._asg.connection import AWS_OPTIONS, Accounts
 from ..module_utils._checks.bake import sample_round
 from ..module_utils._checks.definitions import parse_checks
-from ..module_utils._durations import seconds
-from ..module_utils._errors import RolloutError
+from ..module_utils._durations import positive_seconds, seconds
 from ..module_utils._module import Json, finish
 from ..module_utils._polling import Wait
 
@@ -95,9 +98,7 @@ OPTIONS = {
 def run(params: Json, *, check_mode: bool) -> Json:
     accounts = Accounts(params)
     checks = parse_checks(params["checks"], accounts)
-    bake, interval = seconds(params["bake"], "bake"), seconds(params["interval"], "interval")
-    if not interval:
-        raise RolloutError("interval must be more than 0 seconds.")
+    bake, interval = seconds(params["bake"], "bake"), positive_seconds(params["interval"], "interval")
     wait = Wait.of(params["resume"])
     return sample_round(checks, wait, bake=bake, interval=interval, only_once=check_mode) | accounts.debug_result()
 

@@ -3,10 +3,11 @@
 import multiprocessing
 import os
 import time
-from typing import Any
 
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
+
+from ..module_utils._module import Json
 
 _REPEAT_PROGRESS_SECONDS = 60
 
@@ -14,24 +15,32 @@ _REPEAT_PROGRESS_SECONDS = 60
 class WaitingAction(ActionBase):
     """Runs the module again for as long as it returns `resume`. A module cannot print, and outlives a cancelled job."""
 
-    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+    def run(self, tmp: str | None = None, task_vars: Json | None = None) -> Json:
         super().run(tmp, task_vars)
-        arguments, diffs, changed = dict(self._task.args), [], False
+        arguments = dict(self._task.args)
+        result: Json = {}
         shown, shown_at = "", 0.0
         while True:
-            result: dict[str, Any] = self._execute_module(module_args=dict(arguments), task_vars=task_vars)
-            changed |= bool(result.get("changed"))
-            diffs += [diff for diff in result.get("diff", ()) if diff not in diffs]
+            result = carried_on(result, self._execute_module(module_args=dict(arguments), task_vars=task_vars))
             if "resume" not in result:
-                return {**result, "changed": changed, **({"diff": diffs} if diffs else {})}
+                return result
             if not self._task.no_log and (
                 result["progress"] != shown or time.monotonic() > shown_at + _REPEAT_PROGRESS_SECONDS
             ):
                 shown, shown_at = result["progress"], time.monotonic()
                 Display().display(f"  {shown}")
             if not _sleep_while_playbook_lives(result["pause"]):
-                return {"failed": True, "changed": changed, "msg": "ansible-playbook is gone, so the wait has ended."}
+                return {"failed": True, "changed": result["changed"], "msg": "ansible-playbook is gone."}
             arguments["resume"] = result["resume"]
+
+
+def carried_on(earlier: Json, latest: Json) -> Json:
+    """The latest result of a module, with what its earlier runs in this task did."""
+    result = {**latest, "changed": bool(earlier.get("changed") or latest.get("changed"))}
+    for key in ("diff", "resource_actions"):
+        if known := earlier.get(key):
+            result[key] = [*known, *(item for item in latest.get(key, ()) if item not in known)]
+    return result
 
 
 def _sleep_while_playbook_lives(seconds: float) -> bool:

@@ -28,6 +28,11 @@ def in_parallel(work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[
 
     with ThreadPoolExecutor(PARALLEL_CALLS) as pool:
         outcomes = [outcome for done in pool.map(attempt, items) for outcome in done]
+    raise_worst(errors)
+    return outcomes
+
+
+def raise_worst(errors: Sequence[RolloutError]) -> None:
+    """A conflict comes first, as it forbids the rollback that any other failure would bring."""
     if errors:
         raise next((error for error in errors if isinstance(error, ConflictError)), errors[0])
-    return outcomes

@@ -2,18 +2,19 @@
 
 from .._errors import RolloutError
 from .._module import Json, diff
-from .._polling import Wait, poll_pause
+from .._polling import Wait
 from .._words import listing
 from .batches import in_parallel
 from .connection import Aws
 from .groups import Group
-from .refresh import cancel_refresh, recent_refreshes
+from .refresh_calls import cancel_refresh, recent_refreshes
 
 
 def cancel_all(aws: Aws, groups: list[Group], wait: Wait, *, timeout: float | None, check_mode: bool) -> Json:
     def cancel(group: Group) -> Json:
         idle = {
             "name": group.name,
+            "region": aws.region,
             "changed": False,
             "refresh_id": None,
             "status": "NotRunning",
@@ -41,4 +42,4 @@ def cancel_all(aws: Aws, groups: list[Group], wait: Wait, *, timeout: float | No
             f"Timed out after {timeout:g} s waiting for the refresh of {ending} to stop.", groups=entries
         )
     state = {group.arn: entry for group, entry in zip(groups, entries, strict=True)}
-    return result | wait.unfinished(state, f"Stopping the refresh of {ending}", poll_pause(wait.elapsed))
+    return result | wait.unfinished(state, f"Stopping the refresh of {ending}", wait.pause_within(timeout))

@@ -89,6 +89,8 @@ class Aws:
         keys = {f"aws_{name}": params[key] or None for name, key in zip(_SESSION_KEYS, _KEYS, strict=True)}
         if params["profile"] and any(keys.values()):
             raise RolloutError("Give a profile or access keys, not both. One of them may come from the environment.")
+        if bool(params["access_key"]) != bool(params["secret_key"]):
+            raise RolloutError("Give both access_key and secret_key, or neither. One may come from the environment.")
         ours = {"user_agent_extra": USER_AGENT, "max_pool_connections": PARALLEL_CALLS, "connect_timeout": 10}
         try:
             config = Config(**ours | (params["aws_config"] or {}) | {"retries": {"total_max_attempts": 1}})

@@ -7,7 +7,7 @@ from .._errors import RolloutError
 from .._module import Json
 from .connection import PLACE_OPTIONS, Accounts, Aws
 from .groups import Group, Target, find_groups, read_instance_tags
-from .preferences import PREFERENCES_OPTION, parse_preferences
+from .preferences import PREFERENCES_OPTION, check_reversible, parse_preferences
 from .tags import WantedTag, describe_tags, parse_tags
 from .templates import Versions, versions_running
 
@@ -83,8 +83,10 @@ def _find(accounts: Accounts, options: Json, instances: bool) -> Fleet:
             raise RolloutError(f'tags holds "{options["tag_key"]}", which is the stamp\'s key.')
         aws = accounts.connect(options)
         groups, versions = find_groups(aws, target, instances=instances), Versions(aws)
-        for group in groups if version else ():
-            versions.number(group, str(version))
+        for group in groups:
+            check_reversible(group, preferences)
+            if version:
+                versions.number(group, version)
     except RolloutError as error:
         raise RolloutError(f'Fleet "{options["name"]}": {error}') from error
     return Fleet(options["name"], aws, groups, options["tag_key"], tags, version, options["refresh"], preferences)

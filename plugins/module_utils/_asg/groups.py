@@ -9,12 +9,12 @@ from .._module import Json
 from .._words import listing
 from .batches import chunks
 from .connection import Aws
-from .tags import Tag, tag_value
+from .tags import MOST_TAGS, Tag, tag_value
 
 TARGET_OPTIONS = {"names": {"type": "list", "elements": "str", "aliases": ["name"]}, "selector": {"type": "dict"}}
 
 _GROUPS_A_PAGE = 100
-_VALUES_A_FILTER = 200
+_FILTER_VALUES_A_CALL = 200
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Target:
     @classmethod
     def of(cls, names: list[str] | None, selector: Json | None) -> "Target":
         if bool(names) == bool(selector):
-            raise RolloutError("Give either names or a selector, and not an empty one: that would match every group.")
+            raise RolloutError("Give either group names or a selector. An empty one would match every group.")
         if not all(names or ()):
             raise RolloutError("A group's name is empty.")
         return cls(
@@ -123,9 +123,9 @@ def read_instance_tags(aws: Aws, groups: Iterable[Group], keys: Collection[str] 
     if keys is not None and not keys:
         return tags
     # EC2 reads these characters as wildcards, so such keys are picked out here.
-    plain = keys and len(keys) < _VALUES_A_FILTER and not any(set(key) & set("*?\\") for key in keys)
-    by_key = [{"Name": "key", "Values": list(keys)}] if keys and plain else []
-    for ids in chunks(list(tags), _VALUES_A_FILTER - (len(keys) if keys and plain else 0)):
+    asked = list(keys) if keys and len(keys) <= MOST_TAGS and set("*?\\").isdisjoint("".join(keys)) else []
+    by_key = [{"Name": "key", "Values": asked}] if asked else []
+    for ids in chunks(list(tags), _FILTER_VALUES_A_CALL - len(asked)):
         filters = [{"Name": "resource-id", "Values": ids}, *by_key]
         for tag in aws.pages("ec2", "DescribeTags", "Tags", Filters=filters, MaxResults=1000):
             if keys is None or tag["Key"] in keys:

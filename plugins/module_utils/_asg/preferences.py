@@ -4,6 +4,7 @@ from ansible.module_utils.common.dict_transformations import snake_dict_to_camel
 
 from .._errors import RolloutError
 from .._module import Json
+from .groups import Group
 
 PREFERENCES_OPTION = {
     "type": "dict",
@@ -22,17 +23,36 @@ PREFERENCES_OPTION = {
     },
 }
 
+_TWO_DAYS = 172800
+_RANGES = {
+    "min_healthy_percentage": (0, 100),
+    "max_healthy_percentage": (100, 200),
+    "instance_warmup": (0, 2**31 - 1),
+    "checkpoint_delay": (0, _TWO_DAYS),
+    "bake_time": (0, _TWO_DAYS),
+}
+_NEEDS = {"max_healthy_percentage": "min_healthy_percentage", "checkpoint_delay": "checkpoint_percentages"}
+
 
 def parse_preferences(given: Json | None) -> Json:
+    """Refuses now what AWS would refuse only once a fleet has been stamped."""
     chosen = {key: value for key, value in (given or {}).items() if value not in (None, [])}
-    for key, low, high in (("min_healthy_percentage", 0, 100), ("max_healthy_percentage", 100, 200)):
+    for key, (low, high) in _RANGES.items():
         if not low <= chosen.get(key, low) <= high:
             raise RolloutError(f"preferences: {key} must be from {low} to {high}, not {chosen[key]}.")
+    for key, other in _NEEDS.items():
+        if key in chosen and other not in chosen:
+            raise RolloutError(f"preferences: {key} needs {other} too.")
     if chosen.get("max_healthy_percentage", 0) - chosen.get("min_healthy_percentage", 100) > 100:
         raise RolloutError("preferences: the two healthy percentages may be at most 100 apart.")
     checkpoints = chosen.get("checkpoint_percentages", [100])
-    if checkpoints != sorted(set(checkpoints)) or checkpoints[-1] != 100:
-        raise RolloutError("preferences: checkpoint_percentages must rise and end at 100, or old instances are left.")
+    if checkpoints != sorted(set(checkpoints)) or checkpoints[0] < 1 or checkpoints[-1] != 100:
+        raise RolloutError("preferences: checkpoint_percentages must rise from above 0 and end at 100.")
     if "alarms" in chosen:
         chosen["alarm_specification"] = {"alarms": chosen.pop("alarms")}
     return dict(snake_dict_to_camel_dict(chosen, capitalize_first=True))
+
+
+def check_reversible(group: Group, preferences: Json) -> None:
+    if preferences.get("AutoRollback") and not (group.template and group.template.version.isdigit()):
+        raise RolloutError(f"preferences: auto_rollback needs {group.name} to have a numbered launch template version.")

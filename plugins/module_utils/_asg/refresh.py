@@ -1,18 +1,19 @@
 """Replacing the outdated instances of many groups, one look at a time."""
 
+import math
 import time
 from collections import defaultdict
 from dataclasses import asdict, dataclass, field, replace
 
-from .._errors import RolloutError
+from .._errors import ConflictError, RolloutError
 from .._module import Json, diff
-from .._polling import Wait, poll_pause
+from .._polling import Wait
 from .._words import count, listing
-from .batches import in_parallel
+from .batches import in_parallel, raise_worst
 from .connection import Aws, AwsError
 from .groups import Group, Target, find_groups, read_instance_tags
+from .refresh_calls import cancel_refresh, recent_refreshes, save_version, start_refresh
 from .refresh_plan import MOST_DOUBTS, Drift, Goal, Refresh, Step, Track, next_step
-from .templates import launch_settings
 
 # A short wait is cheaper here than in another run of the module. It is short because it outlives a cancelled job.
 _SECONDS_IN_PROCESS = 3
@@ -25,8 +26,9 @@ class Job:
     goal: Goal
     track: Track = field(default_factory=Track)
     outdated: list[str] | None = None  # As first seen.
-    status: str = "UpToDate"
+    status: str = "Unknown"
     percent: int = 0
+    reason: str = ""
     changed: bool = False
     done: bool = False
 
@@ -45,11 +47,16 @@ class Job:
     def as_result(self) -> Json:
         return {
             "name": self.group.name,
+            "region": self.aws.region,
             "changed": self.changed,
             "refresh_id": self.track.ours or self.track.awaited,
             "status": self.status,
             "outdated_instances": self.outdated or [],
         }
+
+    @property
+    def progress(self) -> str:
+        return f"{self.group.name} {self.status} {self.percent}%{f' ({self.reason})' if self.reason else ''}"
 
     @property
     def diff(self) -> Json:
@@ -58,43 +65,39 @@ class Job:
         return diff(f"instances of {self.group.name}", before, version)
 
 
-def recent_refreshes(aws: Aws, name: str) -> list[Refresh]:
-    listed = aws.call("autoscaling", "DescribeInstanceRefreshes", AutoScalingGroupName=name, MaxRecords=10)
-    return [Refresh.of(refresh) for refresh in listed["InstanceRefreshes"]]
+@dataclass(frozen=True)
+class Move:
+    """A step that writes, with the look that called for it."""
 
-
-def cancel_refresh(aws: Aws, name: str) -> None:
-    try:
-        aws.call("autoscaling", "CancelInstanceRefresh", AutoScalingGroupName=name)
-    except AwsError as error:
-        if error.code != "ActiveInstanceRefreshNotFound":
-            raise
-
-
-def save_version(aws: Aws, group: Group, version: str) -> None:
-    aws.call(
-        "autoscaling", "UpdateAutoScalingGroup", AutoScalingGroupName=group.name, **launch_settings(group, version)
-    )
+    job: Job
+    step: Step
+    drift: Drift
+    newest: str  # The ID of the group's newest refresh, or "".
 
 
 def converge(jobs: list[Job], wait: Wait, *, timeout: float | None, check_mode: bool) -> Json:
     """Works on the jobs for a moment. With a timeout, the result asks to be resumed until they are done."""
     jobs = [job.restored(wait.state[job.group.arn]) if job.group.arn in wait.state else job for job in jobs]
     try:
+        if lost := wait.state.keys() - {job.group.arn for job in jobs}:
+            names = listing(sorted(arn.partition(":autoScalingGroupName/")[2] for arn in lost))
+            raise ConflictError(f"Someone else deleted or retagged {names} during the wait.")
         while True:
             _advance([job for job in jobs if not job.done], check_mode=check_mode)
             unfinished = [job for job in jobs if not job.done]
-            unanswered = any(job.track.unanswered_after is not None for job in jobs)
-            if check_mode or not unfinished or not (timeout or unanswered):
+            # Even a task that does not wait must find out whether its refresh has started.
+            unsure = any(job.track.doubts for job in unfinished)
+            if check_mode or not unfinished or not (timeout or unsure):
                 return _result(jobs)
-            progress = listing(f"{job.group.name} {job.status} {job.percent}%" for job in unfinished)
+            progress = listing(job.progress for job in unfinished)
             if timeout and wait.elapsed > timeout:
                 raise RolloutError(f"Timed out after {timeout:g} s. The refresh goes on: {progress}.")
+            pause = wait.pause_within(timeout or math.inf)
             if timeout and wait.elapsed > _SECONDS_IN_PROCESS:
                 state = {job.group.arn: job.save() for job in jobs}
                 progress = f"{len(jobs) - len(unfinished)} of {count(len(jobs), 'group')} done: {progress}"
-                return {**_result(jobs), **wait.unfinished(state, progress, poll_pause(wait.elapsed))}
-            time.sleep(poll_pause(wait.elapsed))
+                return {**_result(jobs), **wait.unfinished(state, progress, pause)}
+            time.sleep(pause)
     except RolloutError as error:
         error.details |= {key: value for key, value in _result(jobs).items() if key != "diff"}
         raise
@@ -111,12 +114,24 @@ def _result(jobs: list[Job]) -> Json:
 
 def _advance(jobs: list[Job], *, check_mode: bool) -> None:
     # Refreshes first: one that ends between the two reads must not seem to have left instances behind.
-    refreshes = in_parallel(lambda job: recent_refreshes(job.aws, job.group.name), jobs)
+    histories = in_parallel(lambda job: recent_refreshes(job.aws, job.group.name), jobs)
     drifts = _look_at_instances(jobs)
-    looks = [(job, drifts[job.group.arn], recent) for job, recent in zip(jobs, refreshes, strict=True)]
-    steps = [_decide(*look) for look in looks]
-    if not check_mode:
-        in_parallel(lambda work: _take(work[0], *work[1]), list(zip(steps, looks, strict=True)))
+    moves, errors = [], []
+    for job, refreshes in zip(jobs, histories, strict=True):
+        drift = drifts[job.group.arn]
+        try:
+            step = _decide(job, drift, refreshes)
+        except RolloutError as error:
+            errors.append(error)
+            continue
+        if step in (Step.START, Step.CANCEL, Step.SAVE_VERSION):
+            moves.append(Move(job, step, drift, newest=refreshes[0].refresh_id if refreshes else ""))
+    raise_worst(errors)
+    if check_mode:
+        for move in moves:
+            move.job.changed = True
+    else:
+        in_parallel(_make, moves)
 
 
 def _look_at_instances(jobs: list[Job]) -> dict[str, Drift]:
@@ -134,54 +149,48 @@ def _look_at_instances(jobs: list[Job]) -> dict[str, Drift]:
 
 
 def _decide(job: Job, drift: Drift, refreshes: list[Refresh]) -> Step:
-    newest = refreshes[0].refresh_id if refreshes else ""
-    if job.track.unanswered_after not in (None, newest):
-        job.track = Track(ours=newest)
     if job.outdated is None:
         job.outdated = drift.instances
-    if not job.track.ours and refreshes and refreshes[0].active:
-        job.track = replace(job.track, awaited=newest)
-    for refresh in refreshes:
-        if refresh.refresh_id == (job.track.ours or job.track.awaited):
-            job.status, job.percent = refresh.status, refresh.percent
+    if refreshes and job.track.unanswered_after not in (None, refreshes[0].refresh_id):
+        job.track, job.changed = Track(ours=refreshes[0].refresh_id), True
+    # One that was already on its way out says nothing about our goal, however it ends.
+    if refreshes and refreshes[0].cancellable and not job.track.ours:
+        job.track = replace(job.track, awaited=refreshes[0].refresh_id)
+    followed = job.track.ours or job.track.awaited
+    if shown := next((one for one in refreshes if (one.refresh_id == followed if followed else one.active)), None):
+        job.status, job.percent, job.reason = shown.status, shown.percent, shown.reason
+    elif not followed:
+        job.status = "Outdated" if drift.instances else "UpToDate"
     step = next_step(job.group, job.goal, drift, refreshes, job.track)
-    job.changed |= step in (Step.START, Step.SAVE_VERSION, Step.CANCEL)
-    job.done = step in (Step.DONE, Step.SAVE_VERSION)
-    if step is Step.START:
-        job.status = "Outdated"
-    if step is Step.DOUBT:
-        job.track = replace(job.track, doubts=job.track.doubts + 1)
+    job.done = step is Step.DONE
+    if step is not Step.START:
+        job.track = replace(job.track, doubts=job.track.doubts + 1 if step is Step.DOUBT else 0)
     return step
 
 
-def _take(step: Step, job: Job, drift: Drift, refreshes: list[Refresh]) -> None:
-    if step is Step.START:
-        _start(job, drift, newest=refreshes[0].refresh_id if refreshes else "")
-    elif step is Step.CANCEL:
+def _make(move: Move) -> None:
+    job = move.job
+    if move.step is Step.START:
+        _start(move)
+    elif move.step is Step.CANCEL:
         cancel_refresh(job.aws, job.group.name)
-    elif step is Step.SAVE_VERSION and job.goal.pin:
+        job.changed = True
+    elif job.goal.pin:
         save_version(job.aws, job.group, job.goal.pin)
+        job.changed = job.done = True
 
 
-def _start(job: Job, drift: Drift, newest: str) -> None:
-    group, goal = job.group, job.goal
-    # SkipMatching compares only templates and instance types: with it, a change of tags replaces nothing.
-    skip_matching = not drift.by_tag and goal.preferences.get("SkipMatching", True)
-    request: Json = {
-        "AutoScalingGroupName": group.name,
-        "Preferences": goal.preferences | {"SkipMatching": skip_matching},
-    }
-    # AWS saves a desired configuration only on success, and cannot roll back without one.
-    if version := goal.pin or (goal.version if goal.preferences.get("AutoRollback") else None):
-        request["DesiredConfiguration"] = launch_settings(group, version)
+def _start(move: Move) -> None:
+    job = move.job
     try:
-        started = job.aws.call("autoscaling", "StartInstanceRefresh", repeatable=False, **request)
+        refresh_id = start_refresh(job.aws, job.group, job.goal, move.drift)
     except AwsError as error:
         may_be_running = error.outcome_unknown or error.code == "InstanceRefreshInProgress"
         if not may_be_running or job.track.doubts >= MOST_DOUBTS:
-            raise RolloutError(f"Could not refresh {group.name}: {error}.") from error
+            raise RolloutError(f"Could not refresh {job.group.name}: {error}.") from error
         # A start has no idempotency token, so the next look tells whether this one arrived.
-        after = newest if error.outcome_unknown else job.track.unanswered_after
+        after = move.newest if error.outcome_unknown else job.track.unanswered_after
         job.track = Track(unanswered_after=after, doubts=job.track.doubts + 1)
     else:
-        job.track, job.status = Track(ours=started["InstanceRefreshId"]), "Pending"
+        job.track, job.changed = Track(ours=refresh_id), True
+        job.status, job.percent, job.reason = "Pending", 0, ""

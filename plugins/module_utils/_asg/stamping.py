@@ -9,7 +9,7 @@ from .batches import in_parallel
 from .connection import Accounts
 from .fleets import Fleet, find_fleets
 from .groups import Group
-from .refresh import save_version
+from .refresh_calls import save_version
 from .tagging import GroupPlan, Tagger
 from .tags import TagPlan, WantedTag, plan_tags, tag_value
 
@@ -55,10 +55,17 @@ def plan_stamping(fleet: Fleet, group: Group, config_id: str | None, record: Jso
 
 def read_and_plan(accounts: Accounts, options: list[Json]) -> list[Stamping]:
     return [
-        plan_stamping(fleet, group, given["config_id"], (given["records"] or {}).get(group.name, {}))
+        plan_stamping(fleet, group, given["config_id"], _record(given["records"] or {}, group.name))
         for fleet, given in zip(find_fleets(accounts, options, instances=False), options, strict=True)
         for group in fleet.groups
     ]
+
+
+def _record(records: Json, name: str) -> Json:
+    record = records.get(name, {})
+    if isinstance(record, dict) and all(key in ("write", "expect") and isinstance(record[key], dict) for key in record):
+        return record
+    raise RolloutError(f"records: the entry for {name} takes write and expect, each a dict of tags.")
 
 
 def apply_stampings(plans: list[Stamping]) -> None:
@@ -69,6 +76,7 @@ def apply_stampings(plans: list[Stamping]) -> None:
         tagger.apply(plan.fleet.aws, GroupPlan(plan.stamp))
         if plan.version:
             save_version(plan.fleet.aws, plan.group, plan.version)
+            tagger.changed.add(plan.group.name)
 
     try:
         in_parallel(stamp, plans)

@@ -1,5 +1,6 @@
 """Which tags are wanted, and the writes that take a group there."""
 
+import glob
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -14,7 +15,16 @@ from .._module import Json, diff
 MOST_TAGS = 50
 OUR_PREFIX = "slipway:"
 
-_ALWAYS_PROTECTED = ("AmazonECS*", "ecs:*", "eks:*", "k8s.io/*", "kubernetes.io/*", "*.k8s.io/*", "*.eksctl.io/*")
+_ALWAYS_PROTECTED = (
+    f"{OUR_PREFIX}*",
+    "AmazonECS*",
+    "ecs:*",
+    "eks:*",
+    "k8s.io/*",
+    "kubernetes.io/*",
+    "*.k8s.io/*",
+    "*.eksctl.io/*",
+)
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _METADATA_KEY = re.compile(r"(?!(\.|\.\.|_index)$)[A-Za-z0-9+\-=.,_:@]+")
 
@@ -80,8 +90,10 @@ class TagRequest:
             if params["purge_tags"]:
                 raise RolloutError("purge_tags needs state present, and the tags to keep.")
             return cls({}, frozenset(_entries(params["tags"])))
-        spared = (*_ALWAYS_PROTECTED, f"{OUR_PREFIX}*", *params["protected_tags"]) if params["purge_tags"] else None
-        return cls(parse_tags(params["tags"], params["propagate_at_launch"]), purge_except=spared)
+        # Without the selector's keys, a rerun would not find the groups.
+        spared = (*_ALWAYS_PROTECTED, *params["protected_tags"], *map(glob.escape, params["selector"] or ()))
+        wanted = parse_tags(params["tags"], params["propagate_at_launch"])
+        return cls(wanted, purge_except=spared if params["purge_tags"] else None)
 
     @property
     def keys(self) -> frozenset[str]:
@@ -158,8 +170,10 @@ def _entries(given: Any) -> dict[str, Json]:
     entries = {}
     for item in given:
         entry = item if isinstance(item, dict) else {"key": item}
-        if not isinstance(entry.get("key"), str | int) or entry.keys() - {"key", "value", "propagate_at_launch"}:
+        if "key" not in entry or entry.keys() - {"key", "value", "propagate_at_launch"}:
             raise RolloutError(f"Each entry of tags takes key, value and propagate_at_launch. One has {sorted(entry)}.")
+        if isinstance(entry["key"], bool) or not isinstance(entry["key"], str | int):
+            raise RolloutError(f"A tag's key was read as {entry['key']!r}, which is not text. Quote it.")
         key = str(entry["key"])
         if not key:
             raise RolloutError("A tag's key is empty.")

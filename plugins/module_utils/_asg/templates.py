@@ -1,5 +1,6 @@
 """Launch template versions."""
 
+import re
 from copy import deepcopy
 
 from .._errors import RolloutError
@@ -16,6 +17,10 @@ class Versions:
         self._numbers: dict[tuple[str, str], str] = {}
 
     def number(self, group: Group, version: str) -> str:
+        if not re.fullmatch(r"[1-9][0-9]*|\$Latest|\$Default", version):
+            raise RolloutError(
+                f'launch_template_version must be a number from 1, $Latest or $Default, not "{version}".'
+            )
         if group.template is None:
             raise RolloutError(f"{group.name} has no launch template, so it cannot be given version {version}.")
         if version == group.template.version and version.isdigit():
@@ -54,9 +59,8 @@ def versions_running(group: Group) -> dict[str, str | None]:
     """Each instance's version of the group's template. Instances of an override's own template are left out."""
     overrides = (group.mixed_policy or {}).get("LaunchTemplate", {}).get("Overrides", ())
     main = group.template.template_id if group.template else None
-    others = {override.get("LaunchTemplateSpecification", {}).get("LaunchTemplateId") for override in overrides} - {
-        main
-    }
+    others = {override.get("LaunchTemplateSpecification", {}).get("LaunchTemplateId") for override in overrides}
+    others.discard(main)
     return {
         instance.instance_id: template.version if template and template.template_id == main else None
         for instance in group.instances

@@ -23,8 +23,13 @@ def sample_round(checks: dict[str, Check], wait: Wait, *, bake: float, interval:
         measurement = {**asdict(sample), "verdict": sample.verdict.value, "seconds": round(began, 1)}
         measurements[name] = [*earlier["measurements"], measurement][-_KEPT_MEASUREMENTS:]
 
-    verdict = overall(list(tallies.values()), baked=began >= bake)
-    if verdict is None and not only_once:
+    if only_once:
+        verdicts = {name: sample.verdict for name, sample in zip(checks, samples, strict=True)}
+        verdict: Verdict | None = next(kind for kind in Verdict if kind in verdicts.values())
+    else:
+        verdicts = {name: tally.verdict or Verdict.INCONCLUSIVE for name, tally in tallies.items()}
+        verdict = overall(list(tallies.values()), baked=began >= bake)
+    if verdict is None:
         state = {name: {"tally": asdict(tally), "measurements": measurements[name]} for name, tally in tallies.items()}
         latest = "; ".join(
             f"{name} {tally.last}: {sample.detail}"
@@ -35,14 +40,14 @@ def sample_round(checks: dict[str, Check], wait: Wait, *, bake: float, interval:
 
     results = {
         name: {
-            "verdict": (tally.verdict or Verdict.INCONCLUSIVE).value,
+            "verdict": verdicts[name].value,
             "message": tally.describe(name),
             "samples": {kind.value: tally.counts.get(kind, 0) for kind in Verdict},
             "measurements": measurements[name],
         }
         for name, tally in tallies.items()
     }
-    result: Json = {"changed": False, "verdict": (verdict or Verdict.INCONCLUSIVE).value, "checks": results}
+    result: Json = {"changed": False, "verdict": verdict.value, "checks": results}
     if verdict is Verdict.PASSED or only_once:
         return result
     message = " ".join(tally.describe(name) for name, tally in tallies.items() if tally.verdict is verdict)

@@ -38,7 +38,6 @@ class CloudWatchCheck:
             ("INSUFFICIENT_DATA", Verdict.INCONCLUSIVE),
         ):
             if matching := [name for name in names if states.get(name) == state]:
-                return Sample(
-                    verdict, f"alarm {listing(matching)} {f'is in state {state}' if state else 'does not exist'}"
-                )
-        return Sample(Verdict.PASSED, f"alarm {listing(names)} is OK")
+                finding = f"is in state {state}" if state else "does not exist"
+                return Sample(verdict, listing(f"alarm {name} {finding}" for name in matching))
+        return Sample(Verdict.PASSED, listing(f"alarm {name} is OK" for name in names))

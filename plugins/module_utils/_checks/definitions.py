@@ -10,8 +10,9 @@ from .._asg.connection import Accounts
 from .._errors import RolloutError
 from .._module import Json
 from .cloudwatch import CloudWatchCheck
+from .prometheus import PrometheusCheck
 from .verdicts import Sample, Verdict
-from .web import HttpCheck, PrometheusCheck
+from .web import HttpCheck
 
 _KINDS = {"http": HttpCheck.OPTIONS, "prometheus": PrometheusCheck.OPTIONS, "cloudwatch": CloudWatchCheck.OPTIONS}
 _BUDGETS = {
@@ -33,7 +34,7 @@ class Check:
 
 def parse_checks(given: Json, accounts: Accounts) -> dict[str, Check]:
     if not given:
-        raise RolloutError("checks is empty, and nothing cannot pass.")
+        raise RolloutError("checks is empty. Give at least one.", cause="input")
     checks = {}
     for name, definition in given.items():
         try:

@@ -1,0 +1,53 @@
+import pytest
+
+from ansible_collections.slipway.rollout.plugins.module_utils._asg import connection
+from tests.modules import call, failure
+
+
+def test_amazon_aws_aliases_and_variables_choose_the_region(sandbox, monkeypatch):
+    monkeypatch.setenv("AWS_REGION", "us-east-1")
+    call("asg_tags_info", name="web")
+    call("asg_tags_info", name="web", aws_region="us-west-2", session_token="")
+    assert [record.region for record in sandbox.requests] == ["us-east-1", "us-west-2"]
+
+
+def test_a_profile_gives_keys_and_region(sandbox, monkeypatch, tmp_path):
+    (tmp_path / "config").write_text("[profile p]\nregion=us-east-2\naws_access_key_id=a\naws_secret_access_key=b\n")
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_DEFAULT_REGION"):
+        monkeypatch.delenv(name)
+    call("asg_tags_info", name="web", profile="p")
+    assert [record.region for record in sandbox.requests] == ["us-east-2"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"profile": "p"}, "Give a profile or access keys, not both."),
+        ({"profile": "nope", "access_key": "", "secret_key": ""}, "The config profile (nope) could not be found"),
+        ({"secret_key": ""}, "Give both access_key and secret_key, or neither."),
+        ({"region": "eu west"}, "doesn't match a supported format"),
+        ({"endpoint_url": "nonsense"}, "Invalid endpoint: nonsense"),
+        ({"aws_config": {"colour": "red"}}, "unexpected keyword argument 'colour'"),
+        ({"aws_config": {"read_timeout": "soon"}}, "Could not set up the AWS connection"),
+    ],
+)
+def test_a_bad_connection_option_is_named(sandbox, arguments, message):
+    assert message in str(failure("asg_tags_info", name="web", **arguments))
+    assert sandbox.requests == []
+
+
+def test_no_region_says_how_to_give_one(sandbox, monkeypatch):
+    monkeypatch.delenv("AWS_DEFAULT_REGION")
+    assert str(failure("asg_tags_info", name="web")) == "No AWS region: set region, or AWS_REGION in the environment."
+
+
+@pytest.mark.parametrize(
+    ("fault", "code", "requests"),
+    [("denied", "AccessDenied", 1), ("server_error", "InternalFailure", 9), ("throttle", "Throttling", 15)],
+)
+def test_retries_end_with_the_reason(sandbox, monkeypatch, fault, code, requests):
+    monkeypatch.setattr(connection, "backoff", lambda retry: 0)
+    sandbox.fail("DescribeAutoScalingGroups", fault, times=100)
+    assert str(failure("asg_tags_info", name="web")).endswith(f"({code})")
+    assert len(sandbox.requests) == requests

@@ -49,6 +49,7 @@ def files(folder):
 @dataclass(frozen=True)
 class Exchange:
     root: Path
+    port: int
 
     def __truediv__(self, path):
         return self.root / path
@@ -90,17 +91,17 @@ def make_keys(exchange):
     shutil.copy(exchange / "them.asc", keys / "public.asc")
 
 
-def install(exchange, port):
+def install(exchange):
     (exchange / "partners.hcl").write_text(MANIFEST)
     host_keys = {name: (exchange / f"{name}.pub").read_text().strip() for name in ("host", "other_host")}
     variables = {
         "manifest": str(exchange / "partners.hcl"),
-        "cloud_resources": {"port": port, **host_keys},
+        "cloud_resources": {"port": exchange.port, **host_keys},
         "trial_dir": str(exchange.root),
         "partner_sync_install_dir": str(exchange / "the app"),
         "partner_sync_settle_seconds": 0,
     }
-    run_playbook(EXAMPLE / "playbook.yml", "-i", EXAMPLE / "inventory.yml", variables=variables).succeeded()
+    return run_playbook(EXAMPLE / "playbook.yml", "-i", EXAMPLE / "inventory.yml", variables=variables).succeeded()
 
 
 def wait_for(condition):
@@ -119,13 +120,13 @@ def is_listening(port):
 def installed():
     # pytest's own folders are too long a path for gpg-agent's socket.
     with tempfile.TemporaryDirectory(prefix="exchange-") as root:
-        exchange = Exchange(Path(root))
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        exchange = Exchange(Path(root), port)
         for folder in ("server/incoming", "bin"):
             (exchange / folder).mkdir(parents=True)
         make_keys(exchange)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
-        install(exchange, port)
+        assert install(exchange).changed
         options = {
             "--addr": f"127.0.0.1:{port}",
             "--key": exchange / "host",
@@ -166,6 +167,10 @@ def test_the_cron_entry_pulls_and_decrypts_matching_files_and_only_those(exchang
 
     assert files(exchange / "data/acme-pull") == {"a.csv": b"a,1\r\n", "empty.csv": b"", "signed.csv": b"signed"}
     assert files(exchange / "server") == untouched
+
+
+def test_a_second_install_changes_nothing(exchange):
+    assert not install(exchange).changed
 
 
 def test_cron_accepts_the_schedules(exchange):

@@ -51,5 +51,7 @@ options:
     default: 600
 requirements:
   - google-api-python-client
+  - requests
   - PyYAML
+  - protobuf, for descriptor sets
 """

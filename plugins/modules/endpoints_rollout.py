@@ -15,7 +15,7 @@ notes:
 extends_documentation_fragment: [slipway.rollout.gcp]
 attributes:
   check_mode:
-    description: Checks that the configs exist, and writes nothing.
+    description: Checks that each config exists or has the ID that M(slipway.rollout.endpoints_service) would predict.
     support: full
   diff_mode:
     description: Shows the shares before and after.
@@ -74,6 +74,7 @@ previous_traffic:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._endpoints.client import ServiceClient
+from ..module_utils._endpoints.configs import REUSABLE_CONFIGS, may_be_predicted
 from ..module_utils._endpoints.connection import GCP_OPTIONS, Connection
 from ..module_utils._endpoints.history import History, describe_traffic
 from ..module_utils._endpoints.lifecycle import observe
@@ -92,19 +93,27 @@ OPTIONS = {
 }
 
 
-def read_and_plan(client: ServiceClient, project: str | None, shift: Shift) -> tuple[bool, History]:
-    if (history := observe(client, project)) is None:
+def read_and_plan(
+    client: ServiceClient, project: str | None, shift: Shift, *, check_mode: bool
+) -> tuple[bool, History]:
+    history = observe(client, project)
+    new_ids = shift.traffic.keys() - (history.traffic if history else ())
+    if check_mode and new_ids:  # An earlier task would have made the service and the config by now.
+        recent = [config["id"] for config in client.recent_configs(REUSABLE_CONFIGS)] if history else []
+        new_ids = {config_id for config_id in new_ids if not may_be_predicted(config_id, recent)}
+    if new_ids and history is None:
         raise RolloutError(f"{client.name} does not exist. Deploy it with endpoints_service first.")
+    for config_id in sorted(new_ids):
+        client.config(config_id)
+    history = history or History()
     return shift.is_needed(history), history
 
 
 def run(params: Json, *, check_mode: bool) -> Json:
-    expected = params["expected_traffic"]
-    shift = Shift(parse_traffic(params["traffic"]), params["label"], expected and parse_traffic(expected))
+    expected = params["expected_traffic"] and parse_traffic(params["expected_traffic"], "expected_traffic")
+    shift = Shift(parse_traffic(params["traffic"]), params["label"], expected)
     client = ServiceClient(Connection(params), service_name_of(None, params["service_name"]))
-    needed, history = doubting_conflicts(lambda: read_and_plan(client, params["project"], shift))
-    for config_id in shift.traffic.keys() - history.traffic.keys():
-        client.config(config_id)
+    needed, history = doubting_conflicts(lambda: read_and_plan(client, params["project"], shift, check_mode=check_mode))
     rollout_id = None if needed else history.served[0].rollout_id
     if needed and not check_mode:
         with client.reporting_writes():

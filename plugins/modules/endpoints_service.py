@@ -26,11 +26,11 @@ options:
     description: The service's DNS name. By default the one in the spec, with which it must agree.
     type: str
   openapi_config:
-    description: An OpenAPI 2 or 3 document, as YAML or JSON text.
-    type: str
+    description: An OpenAPI 2 or 3 document, as YAML or JSON text or as a dictionary.
+    type: raw
   grpc_config:
-    description: A gRPC service YAML, as text. Needs O(protoc_output_base64).
-    type: str
+    description: A gRPC service YAML, as text or as a dictionary. Needs O(protoc_output_base64).
+    type: raw
   protoc_output_base64:
     description: A descriptor set from C(protoc --include_imports --descriptor_set_out), in base64.
     type: str
@@ -38,11 +38,15 @@ options:
     description:
       - Paths, on the host that runs the module, of OpenAPI documents, service YAMLs, descriptor sets (C(.pb),
         C(.descriptor), C(.proto.bin)) and C(.proto) files, or of one compiled config.
+      - Google stores C(.proto) files and does not read them, so editing only those is no change.
       - Text is UTF-8. A file may have 20 MiB, 100 levels of nesting and, with aliases expanded, 2 million values.
     type: list
     elements: path
   state:
-    description: V(absent) deletes the service. Google keeps it for 30 days, in which it can be undeleted.
+    description:
+      - V(absent) deletes the service. Google keeps it for 30 days, in which it can be undeleted.
+      - Google answers alike for a missing service and a forbidden one. A service counts as missing only if the
+        credentials may list its project's services and it is not among them.
     type: str
     choices: [present, absent]
     default: present
@@ -166,8 +170,8 @@ from ..module_utils._module import Json, diff, finish
 OPTIONS = {
     **GCP_OPTIONS,
     "service_name": {"type": "str"},
-    "openapi_config": {"type": "str"},
-    "grpc_config": {"type": "str"},
+    "openapi_config": {"type": "raw"},
+    "grpc_config": {"type": "raw"},
     "protoc_output_base64": {"type": "str"},
     "config_files": {"type": "list", "elements": "path"},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
@@ -180,7 +184,9 @@ OPTIONS = {
 
 def remove(client: ServiceClient, project: str | None, *, check_mode: bool) -> Json:
     if lifecycle.observe(client, project, wait=False) is None:
-        return {"changed": False, "service_name": client.name, "diff": []}
+        # Google may leave a service out of the list for credentials that may list it but not read it.
+        warning = f"Nothing was deleted: {client.name} is not among the services that these credentials can list."
+        return {"changed": False, "service_name": client.name, "diff": [], "warnings": [warning]}
     if not check_mode:
         lifecycle.delete(client)
     return {"changed": True, "service_name": client.name, "diff": [diff(client.name, "present\n", "absent\n")]}
@@ -195,8 +201,8 @@ def run(params: Json, *, check_mode: bool) -> Json:
     with client.reporting_writes():
         if spec is None or params["state"] == "absent":
             return remove(client, params["project"], check_mode=check_mode)
-        wanted = Wanted(spec, *(params[key] for key in ("project", "rollout", "undelete", "enable", "allow_breaking")))
-        return Deployment(client, wanted).run(check_mode=check_mode)
+        options = {key: params[key] for key in ("project", "rollout", "undelete", "enable", "allow_breaking")}
+        return Deployment(client, Wanted(spec, **options)).run(check_mode=check_mode)
 
 
 def main() -> None:

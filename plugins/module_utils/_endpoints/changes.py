@@ -30,7 +30,8 @@ def breaking_changes(old: Json, new: Json) -> list[Break]:
     after = methods_of(new)
     by_route = {shape: method for method in after.values() for shape in method.routes}
     limited = {metric for metric, _, _ in limits_of(old).keys() & limits_of(new).keys()}
-    breaks = []
+    breaks: list[Break] = []
+    charged: set[str] = set()
     for selector, method in methods_of(old).items():
         if selector not in after:
             breaks.append(Break("method_removed", selector, f"The method {method} is removed."))
@@ -42,7 +43,8 @@ def breaking_changes(old: Json, new: Json) -> list[Break]:
         # HTTP callers reach whichever method now has the route, whatever its name.
         for successor in filter(None, [after.get(selector), *map(by_route.get, method.routes)]):
             breaks += [*_access_breaks(method, successor), *_cost_breaks(method, successor, limited)]
-    return list(dict.fromkeys([*breaks, *_limit_breaks(old, new)]))
+            charged.update(successor.costs)
+    return list(dict.fromkeys([*breaks, *_limit_breaks(old, new, charged)]))
 
 
 def refusal(messages: list[str], override: str) -> str:
@@ -71,9 +73,11 @@ def _cost_breaks(old: Method, new: Method, limited: set[str]) -> Iterator[Break]
             yield Break("quota_lowered", new.selector, f"{new} costs {cost} of the quota {metric}, up from {before}.")
 
 
-def _limit_breaks(old: Json, new: Json) -> Iterator[Break]:
+def _limit_breaks(old: Json, new: Json, charged: set[str]) -> Iterator[Break]:
     before = limits_of(old)
     for (metric, unit, tier), limit in limits_of(new).items():
-        if limit < (earlier := before.get((metric, unit, tier), math.inf)):
+        earlier = before.get((metric, unit, tier), math.inf)
+        # A first limit that only new methods count against takes nothing from today's callers.
+        if limit < earlier and (metric in charged or earlier < math.inf):
             was = "unlimited" if earlier == math.inf else earlier
             yield Break("quota_lowered", metric, f"The quota {metric} ({unit}) is lowered from {was} to {limit}.")

@@ -5,23 +5,30 @@ from contextlib import contextmanager
 from functools import cached_property
 from itertools import count, islice
 from typing import Any
-from urllib.parse import quote
 
 from .._errors import RolloutError
 from .._module import Json
 from .._polling import backoff
 from .connection import ApiError, Connection
 
+_LOOKS = 3
+_MOST_FAILED_OPERATIONS = 5
+_CANCELLED = 1
 # gRPC's UNKNOWN, DEADLINE_EXCEEDED, RESOURCE_EXHAUSTED, INTERNAL and UNAVAILABLE.
 _PASSING_CODES = {2, 4, 8, 13, 14}
+# Google does not say with which status it answers for an ID that it does not know.
+_UNKNOWN_ID = (400, 403, 404)
 
 
 class OperationError(RolloutError):
     def __init__(self, error: Json, doing: str) -> None:
-        self.code = error.get("code")
+        self._code = error.get("code")
         self.reason = error.get("message", "")
-        self.may_pass = self.code in _PASSING_CODES
-        super().__init__(f"Could not {doing}: {self.reason} (code {self.code})")
+        self.cancelled = self._code == _CANCELLED
+        super().__init__(f"Could not {doing}: {self.reason} (code {self._code})")
+
+    def is_worth_repeating(self, retries: int) -> bool:
+        return self._code in _PASSING_CODES and retries + 1 < _MOST_FAILED_OPERATIONS
 
 
 class ServiceClient:
@@ -38,37 +45,51 @@ class ServiceClient:
 
     @contextmanager
     def reporting_writes(self) -> Iterator[None]:
-        """Makes a failure say whether something changed before it."""
+        """Makes a failure say whether something may have changed before it."""
         try:
             yield
         except RolloutError as error:
             error.details["changed"] = self._has_written
             raise
 
+    def pause_or_raise(self, error: ApiError | OperationError, retries: int) -> None:
+        """After a write that failed, waits if it may be tried again."""
+        if not (error.outcome_unknown if isinstance(error, ApiError) else error.is_worth_repeating(retries)):
+            raise error
+        self.deadline.sleep(backoff(retries), f"Google. {error}")
+
+    def looks(self, waiting_for: str) -> Iterator[None]:
+        """A read may lag behind a write, so absence is believed only after a few looks."""
+        yield
+        for retry in range(_LOOKS - 1):
+            self.deadline.sleep(backoff(retry), waiting_for)
+            yield
+
     def rollouts(self) -> Iterator[Json]:
         return self._list(self._services.rollouts().list, "rollouts", serviceName=self.name, pageSize=100)
 
     def rollout(self, rollout_id: str) -> Json | None:
         request = self._services.rollouts().get(serviceName=self.name, rolloutId=rollout_id)
-        return self._find(request, f"read rollout {rollout_id} of {self.name}")
+        return self._find(request, f"read rollout {rollout_id} of {self.name}", _UNKNOWN_ID)
 
     def recent_configs(self, most: int) -> list[Json]:
         configs = self._list(self._services.configs().list, "serviceConfigs", serviceName=self.name, pageSize=most)
         return list(islice(configs, most))
 
-    def find_config(self, config_id: str) -> Json | None:
+    def find_config(self, config_id: str, absent: tuple[int, ...] = _UNKNOWN_ID) -> Json | None:
         if config_id not in self._configs:
             request = self._services.configs().get(serviceName=self.name, configId=config_id, view="FULL")
-            if (config := self._find(request, f"read config {config_id} of {self.name}")) is None:
+            if (config := self._find(request, f"read config {config_id} of {self.name}", absent)) is None:
                 return None
             self._configs[config_id] = config
         return self._configs[config_id]
 
     def config(self, config_id: str) -> Json:
-        if (config := self.find_config(config_id)) is None:
-            recent = ", ".join(config["id"] for config in self.recent_configs(5)) or "none"
-            raise RolloutError(f'{self.name} has no config "{config_id}". Its newest configs: {recent}.')
-        return config
+        for _ in self.looks(f"config {config_id} of {self.name}"):
+            if config := self.find_config(config_id, absent=(400, 404)):
+                return config
+        recent = ", ".join(config["id"] for config in self.recent_configs(5)) or "none"
+        raise RolloutError(f'{self.name} has no config "{config_id}". Its newest configs: {recent}.')
 
     def is_listed_in(self, project: str) -> bool:
         services = self._list(self._services.list, "services", producerProjectId=project, pageSize=500)
@@ -110,19 +131,15 @@ class ServiceClient:
         self._operate(self._services.rollouts().create(serviceName=self.name, body=body), f"roll out {self.name}")
 
     def is_enabled(self, project: str) -> bool:
-        request = self._usage.services().get(name=f"projects/{project}/services/{quote(self.name)}")
-        try:
-            return self._read(request, f"see whether {self.name} is enabled").get("state") == "ENABLED"
-        except ApiError as error:
-            if error.status in (403, 404):  # So for a service with no config yet. Enabling reports a real refusal.
-                return False
-            raise
+        request = self._usage.services().get(name=f"projects/{project}/services/{self.name}")
+        # A service with no config yet is unknown here. If the refusal is real, enabling reports it.
+        state = self._find(request, f"see whether {self.name} is enabled", _UNKNOWN_ID) or {}
+        return state.get("state") == "ENABLED"
 
     def enable(self, project: str) -> None:
         doing = f"enable {self.name} in project {project}"
-        request = self._usage.services().enable(name=f"projects/{project}/services/{quote(self.name)}", body={})
-        self._has_written = True
-        self._response(self._send(request, doing, repeatable=True), doing, self._usage)
+        request = self._usage.services().enable(name=f"projects/{project}/services/{self.name}", body={})
+        self._response(self._write(request, doing, repeatable=True), doing, self._usage)
 
     @cached_property
     def _usage(self) -> Any:
@@ -154,19 +171,23 @@ class ServiceClient:
                 return
             arguments["pageToken"] = page["nextPageToken"]
 
-    def _find(self, request: Any, doing: str) -> Json | None:
+    def _find(self, request: Any, doing: str, absent: tuple[int, ...]) -> Json | None:
         try:
             return self._read(request, doing)
         except ApiError as error:
-            if error.status in (400, 404):
+            if error.status in absent:
                 return None
             raise
 
     def _read(self, request: Any, doing: str) -> Json:
         return self._send(request, doing, repeatable=True)
 
-    def _write(self, request: Any, doing: str) -> Json:
-        answer = self._send(request, doing, repeatable=False)
+    def _write(self, request: Any, doing: str, *, repeatable: bool = False) -> Json:
+        try:
+            answer = self._send(request, doing, repeatable=repeatable)
+        except ApiError as error:
+            self._has_written |= error.outcome_unknown
+            raise
         self._has_written = True
         return answer
 

@@ -3,16 +3,15 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime
 from itertools import count
 from typing import Any
 
 from .._module import Json
-from .._polling import backoff
 from .client import OperationError, ServiceClient
 from .connection import ApiError
 from .diagnostics import Diagnostic, in_error, in_response, raise_errors
-from .lifecycle import MOST_FAILED_OPERATIONS
+from .precompiled import ID_PREFIX
 from .spec import Spec
 
 # Each candidate costs one of the 120 calls a minute.
@@ -20,7 +19,7 @@ REUSABLE_CONFIGS = 5
 UNKNOWN_ID = "(known after submit)"
 
 _DATED_ID = re.compile(r"(\d{4}-\d\d-\d\d)r(\d+)")
-_INCIDENTAL = {"id", "producerprojectid", "sourceinfo", "sourcecontext"}
+_INCIDENTAL = {"id", "producerProjectId", "sourceInfo"}
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,8 @@ class Compiled:
     diagnostics: tuple[Diagnostic, ...] = ()
 
 
-def predict_id(newest_first: list[str], today: date) -> str:
+def predict_id(newest_first: list[str], today: date | None = None) -> str:
+    today = today or datetime.now(UTC).date()
     dated = [_DATED_ID.fullmatch(config_id) for config_id in newest_first]
     if dated and dated[0] is None:
         return UNKNOWN_ID
@@ -37,19 +37,20 @@ def predict_id(newest_first: list[str], today: date) -> str:
     return f"{today.isoformat()}r{max(numbers, default=-1) + 1}"
 
 
+def may_be_predicted(config_id: str, newest_first: list[str]) -> bool:
+    """Whether an earlier task in check mode may have returned this ID."""
+    return config_id == predict_id(newest_first) or config_id.startswith(ID_PREFIX)
+
+
 def essence(config: Json) -> Json:
     """A compiled config without what differs between two compilations of one spec."""
-    return dict(_pruned({key: value for key, value in config.items() if _fold(key) not in _INCIDENTAL}))
+    return dict(_pruned({key: value for key, value in config.items() if key not in _INCIDENTAL}))
 
 
 def _pruned(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _pruned(item) for key, item in value.items() if _fold(key) != "sourcecontext"}
+        return {key: _pruned(item) for key, item in value.items() if key != "sourceContext"}
     return [_pruned(item) for item in value] if isinstance(value, list) else value
-
-
-def _fold(key: str) -> str:
-    return key.replace("_", "").lower()
 
 
 class Compiler:
@@ -67,33 +68,31 @@ class Compiler:
             try:
                 self._validated = self._send(validate_only=True)
             except OperationError as error:
-                self._pause_or_raise(error, next(retries))
+                self._client.pause_or_raise(error, next(retries))
         return self._validated
 
     def find(self, config_ids: Iterable[str]) -> Json | None:
         """The first of these configs that was made from the spec."""
-        configs = (self._client.find_config(config_id) for config_id in config_ids)
-        return next((config for config in configs if config and self._made(config)), None)
+        return next(filter(self._made, map(self._client.config, config_ids)), None)
+
+    def find_by_own_id(self) -> Json | None:
+        return self._client.find_config(self._spec.compiled["id"]) if self._spec.compiled else None
 
     def submit(self, known: list[str]) -> Compiled:
         retries = count()
         while True:
             try:
-                if config := self._spec.compiled:
-                    return Compiled(self._client.find_config(config["id"]) or self._client.store_compiled(config))
+                if self._spec.compiled:
+                    return Compiled(self._client.store_compiled(self._spec.compiled))
                 return self._send(validate_only=False)
-            except OperationError as error:
-                self._pause_or_raise(error, next(retries))
-            except ApiError as error:
-                if not error.outcome_unknown:
-                    raise
+            except (ApiError, OperationError) as error:
                 if config := self._arrived(known, next(retries), error):
                     return Compiled(config)
 
-    def _arrived(self, known: list[str], retry: int, error: ApiError) -> Json | None:
+    def _arrived(self, known: list[str], retries: int, error: ApiError | OperationError) -> Json | None:
         """A submit has no request ID, so only looking keeps a lost answer from making a second config."""
-        for look in range(3):  # The lists may lag behind the write.
-            self._client.deadline.sleep(backoff(max(retry, look)), f"Google. {error}")
+        self._client.pause_or_raise(error, retries)
+        for _ in self._client.looks(f"Google. {error}"):
             self._client.wait_for_running_operations()
             recent = (config["id"] for config in self._client.recent_configs(REUSABLE_CONFIGS))
             if config := self.find(config_id for config_id in recent if config_id not in known):
@@ -101,10 +100,11 @@ class Compiler:
         return None
 
     def _made(self, config: Json) -> bool:
-        if stored := Spec.stored_in(config):
+        if self._spec.compiled:
+            if config["id"] == self._spec.compiled["id"]:
+                return True
+        elif stored := Spec.stored_in(config):
             return stored.meaning == self._spec.meaning
-        if self._spec.compiled and config["id"] == self._spec.compiled["id"]:
-            return True
         return essence(config) == essence(self.validate().config)
 
     def _send(self, *, validate_only: bool) -> Compiled:
@@ -116,8 +116,3 @@ class Compiler:
         found = in_response(response)
         raise_errors(found)
         return Compiled(response["serviceConfig"], tuple(found))
-
-    def _pause_or_raise(self, error: OperationError, retry: int) -> None:
-        if not error.may_pass or retry + 1 >= MOST_FAILED_OPERATIONS:
-            raise error
-        self._client.deadline.sleep(backoff(retry), f"Google. {error}")

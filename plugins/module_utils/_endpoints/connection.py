@@ -51,10 +51,12 @@ class Connection:
     def __init__(self, params: Json) -> None:
         with importing("google-api-python-client"):
             import googleapiclient.discovery  # noqa: F401
+        with importing("requests"):
             from google.auth.transport.requests import AuthorizedSession
 
         self.deadline = Deadline(params["timeout"])
-        self._session = AuthorizedSession(_credentials(params))
+        # Tokens are renewed before they expire. Renewing after a 401 as well would hide Google's reason.
+        self._session = AuthorizedSession(_credentials(params), refresh_status_codes=())
         self._user_agent = f"{USER_AGENT} {params['env_type'] or ''}".strip()
         self._endpoints = {
             "servicemanagement": params["api_endpoint"],
@@ -90,6 +92,8 @@ class Connection:
             raise RolloutError(f"Could not send a request to {uri}: {type(error).__name__}.") from error
         if not response.ok:
             raise ApiError(response.status_code, _reason(response))
+        if not response.content.lstrip().startswith(b"{"):
+            raise RolloutError(f"{uri} did not answer with JSON. Check api_endpoint and any proxy.")
         return httplib2.Response({"status": response.status_code}), response.content
 
 

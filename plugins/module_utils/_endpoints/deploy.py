@@ -1,7 +1,6 @@
 """Bringing a service in line with a spec."""
 
 from dataclasses import asdict, dataclass, replace
-from datetime import UTC, datetime
 
 from .._errors import RolloutError
 from .._module import Json, diff
@@ -56,23 +55,24 @@ class Deployment:
         return {**self._result(*self._apply(plan)), "config_id_predicted": False}
 
     def _plan(self, history: History | None, *, validate: bool) -> DeployPlan:
-        client, wanted, today = self._client, self._wanted, datetime.now(UTC).date()
+        client, wanted = self._client, self._wanted
         own_id = (wanted.spec.compiled or {}).get("id")
         if history is None:
             self._project()
-            empty = DeployPlan(History(), own_id or predict_id([], today), Compiled(wanted.spec.compiled or {}), {}, [])
+            empty = DeployPlan(History(), own_id or predict_id([]), Compiled(wanted.spec.compiled or {}), {}, [])
             return replace(empty, create=True, submit=True, roll_out=wanted.rollout, enable=wanted.enable)
 
         recent_ids: list[str] = []
         stored = self._compiler.find(sorted(history.traffic, key=history.traffic.__getitem__, reverse=True))
         if stored is None:
             recent_ids = [config["id"] for config in client.recent_configs(REUSABLE_CONFIGS)]
-            stored = self._compiler.find(config_id for config_id in recent_ids if config_id not in history.traffic)
-        config_id = stored["id"] if stored else own_id or predict_id(recent_ids, today)
+            idle = (config_id for config_id in recent_ids if config_id not in history.traffic)
+            stored = self._compiler.find_by_own_id() or self._compiler.find(idle)
+        config_id = stored["id"] if stored else own_id or predict_id(recent_ids)
         replaced_id = main_config(history.traffic, other_than=config_id if stored else None)
         replaced = client.config(replaced_id) if replaced_id else {}
         guarded = bool(replaced) and not wanted.allow_breaking
-        compiled = Compiled(stored) if stored else self._compiler.validate() if validate or guarded else Compiled({})
+        compiled = self._compiler.validate() if not stored and (validate or guarded) else Compiled(stored or {})
         if guarded and (breaks := breaking_changes(replaced, compiled.config)):
             message = refusal([found.message for found in breaks], "allow_breaking")
             raise RolloutError(message, breaking_changes=list(map(asdict, breaks)))
@@ -107,7 +107,7 @@ class Deployment:
 
     def _result(self, plan: DeployPlan, history: History) -> Json:
         config = plan.compiled.config
-        differs = bool(config) and (plan.submit or bool(plan.replaced))
+        differs = bool(config) and plan.history.traffic.keys() != {plan.config_id}
         return {
             "changed": plan.changed,
             "config_id": plan.config_id,
@@ -127,12 +127,7 @@ class Deployment:
         if plan.create:
             diffs.append(diff(name, "absent\n", "present\n"))
         if plan.submit or (plan.roll_out and plan.replaced):
-            stored = Spec.stored_in(plan.replaced)
-            if stored or not plan.replaced:
-                diffs.append(diff(f"spec of {name}", stored.meaning if stored else "", self._wanted.spec.meaning))
-            else:
-                sides = ("\n".join(outline(essence(side))) + "\n" for side in (plan.replaced, plan.compiled.config))
-                diffs.append(diff(f"compiled config of {name}", *sides))
+            diffs.append(self._spec_diff(plan))
         if plan.roll_out:
             diffs.append(
                 diff(f"traffic of {name}", f"{describe_traffic(plan.history.traffic)}\n", f"{plan.config_id} 100%\n")
@@ -140,3 +135,10 @@ class Deployment:
         if plan.enable:
             diffs.append(diff(f"{name} in {self._project()}", "disabled\n", "enabled\n"))
         return diffs
+
+    def _spec_diff(self, plan: DeployPlan) -> Json:
+        spec, stored = self._wanted.spec, Spec.stored_in(plan.replaced)
+        if plan.replaced and (spec.compiled or not stored):
+            sides = ("\n".join(outline(essence(side))) + "\n" for side in (plan.replaced, plan.compiled.config))
+            return diff(f"compiled config of {self._client.name}", *sides)
+        return diff(f"spec of {self._client.name}", stored.meaning if stored else "", spec.meaning)

@@ -28,7 +28,8 @@ def outline_descriptors(contents: bytes, name: str) -> Iterator[str]:
             for method in service.method:
                 request = "stream " * method.client_streaming + method.input_type.lstrip(".")
                 response = "stream " * method.server_streaming + method.output_type.lstrip(".")
-                yield f"  rpc {file.package}.{service.name}.{method.name}({request}) returns ({response})"
+                name = f"{file.package}.{service.name}.{method.name}".lstrip(".")
+                yield f"  rpc {name}({request}) returns ({response})"
         for message in file.message_type:
             yield from _outline_message(message, file.package)
 

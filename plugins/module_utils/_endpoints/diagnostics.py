@@ -7,7 +7,7 @@ from .._errors import RolloutError
 from .._module import Json
 
 _QUOTED = r'"((?:[^"\\]|\\.)*)"'
-_RECORD = re.compile(rf"location:\s*{_QUOTED}\s*(?:kind:\s*(\w+)\s*)?message:\s*{_QUOTED}")
+_RECORD = re.compile(rf"(?:location:\s*{_QUOTED}\s*)?(?:kind:\s*(\w+)\s*)?message:\s*{_QUOTED}")
 _LOCATION = re.compile(r"(?P<file>[^:]*)(?::(?P<line>\d+)(?::\d+)?)?(?::\s*(?P<context>.*))?", re.DOTALL)
 
 
@@ -26,7 +26,8 @@ class Diagnostic:
         return cls(kind or "WARNING", place["file"], int(place["line"]) if place["line"] else None, message)
 
     def __str__(self) -> str:
-        return f"{self.file}{f':{self.line}' if self.line else ''}: {self.kind.lower()}: {self.message}"
+        place = f"{self.file}:{self.line}" if self.line else self.file
+        return ": ".join(filter(None, (place, self.kind.lower(), self.message)))
 
 
 def in_response(response: Json) -> list[Diagnostic]:
@@ -46,4 +47,4 @@ def raise_errors(diagnostics: list[Diagnostic]) -> None:
 
 def _unescape(text: str) -> str:
     """Protobuf's text format escapes UTF-8 bytes as C does."""
-    return text.encode().decode("unicode_escape").encode("latin-1", errors="replace").decode(errors="replace")
+    return text.encode().decode("unicode_escape", "replace").encode("latin-1", "replace").decode(errors="replace")

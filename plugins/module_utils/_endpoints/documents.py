@@ -1,6 +1,7 @@
 """Reads YAML and JSON so that two files are equal exactly when they mean the same."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from .._errors import RolloutError, importing
 MOST_DEPTH = 100
 MOST_VALUES = 2_000_000
 
+_PLAIN_KEY = re.compile(r"[\w$/{}.*-]+")
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 
 
@@ -28,6 +30,8 @@ def parse_document(text: str, name: str) -> Any:
     # YAML parsers refuse some valid JSON, such as tabs for indentation.
     with suppress(ValueError, RecursionError):
         return json.loads(text, parse_float=Bare, parse_int=Bare)
+    # The file lookup drops the last line end, which would change a block of text that ends the file.
+    text = text.rstrip() + "\n"
     try:
         return _Reader(yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)), name).document()
     except yaml.MarkedYAMLError as error:
@@ -41,7 +45,7 @@ def outline(value: Any, indent: str = "") -> Iterator[str]:
     if len(indent) > 2 * MOST_DEPTH:
         raise RolloutError(f"The spec is nested more than {MOST_DEPTH} levels deep.")
     if isinstance(value, dict):
-        children = [(f"{key if key.isprintable() else json.dumps(key)}:", value[key]) for key in sorted(value)]
+        children = [(f"{key if _PLAIN_KEY.fullmatch(key) else json.dumps(key)}:", value[key]) for key in sorted(value)]
     else:
         children = [("-", item) for item in value]
     for head, child in children:

@@ -5,14 +5,12 @@ from collections.abc import Callable
 from itertools import count
 
 from .._errors import RolloutError
-from .._polling import backoff
 from .client import OperationError, ServiceClient
 from .connection import ApiError
 from .history import History
 
-_PROJECT_IN_NAME = re.compile(r"(?:\.endpoints\.([^.]+)\.cloud\.goog|(?:^|\.|-dot-)([^.]+?)\.appspot\.com)$")
+_PROJECT_IN_NAME = re.compile(r"(?:\.endpoints\.([^.]+)\.cloud\.goog|([^.]+)(?:\.[a-z]+\.r)?\.appspot\.com)$")
 _CREATION_SECONDS = 180
-MOST_FAILED_OPERATIONS = 5
 
 
 def project_in(service_name: str) -> str | None:
@@ -31,7 +29,7 @@ def observe(client: ServiceClient, project: str | None, *, wait: bool = True) ->
                 f"{client.name} does not exist, or these credentials may not read it. "
                 "Set project, so that its list of services can tell which."
             )
-        if not client.is_listed_in(owner):
+        if not client.is_listed_in(owner):  # Listing needs a permission on the project, and raises without it.
             return None
         client.wait_for_running_operations()
         history = _readable_history(client)
@@ -79,18 +77,13 @@ def delete(client: ServiceClient) -> None:
 def _write(client: ServiceClient, write: Callable[[], None], *, exists_after: bool) -> None:
     for retry in count():
         try:
-            return write()
-        except ApiError as error:
-            if not error.outcome_unknown:
-                raise
-            client.deadline.sleep(backoff(retry), f"Google. {error}")
-        except OperationError as error:
-            if not error.may_pass or retry + 1 >= MOST_FAILED_OPERATIONS:
-                raise
+            write()
+            return
+        except (ApiError, OperationError) as error:
+            client.pause_or_raise(error, retry)
         client.wait_for_running_operations()
         if (_readable_history(client) is not None) == exists_after:
-            return None
-    return None
+            return
 
 
 def _readable_history(client: ServiceClient) -> History | None:

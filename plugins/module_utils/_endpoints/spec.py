@@ -5,16 +5,16 @@ import binascii
 import hashlib
 import json
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from .._errors import RolloutError
 from .._module import Json
 from .descriptors import outline_descriptors
-from .documents import Bare, outline, parse_document
+from .documents import outline, parse_document
+from .precompiled import config_in
 
 MOST_BYTES = 20 * 1024 * 1024
 
@@ -50,7 +50,7 @@ class SourceFile:
                 f"{name}: byte {error.start + 1} is not UTF-8. Save a spec as UTF-8; name a descriptor set *.pb."
             ) from error
         if file_type == _PROTO:
-            return cls(name, file_type, text.encode(), "\n".join(text.splitlines()))
+            return cls(name, file_type, text.encode(), meaning="")  # Google stores it and never reads it.
         document = parse_document(text, name)
         return cls(name, _type_of(document, name), text.encode(), "\n".join(outline(document)), document)
 
@@ -64,7 +64,7 @@ class SourceFile:
                 for server in (servers if isinstance(servers, list) else ())
                 if isinstance(server, dict) and "x-google-endpoint" in server
             ]
-            return urlsplit(marked[0] if "//" in marked[0] else f"//{marked[0]}").netloc if marked else None
+            return marked[0].split("//", 1)[-1].partition("/")[0] if marked else None
         name = document.get("host" if "swagger" in document else "name")
         return name if isinstance(name, str) else None
 
@@ -78,10 +78,10 @@ class Spec:
         if params["config_files"]:
             files = [_read(Path(path)) for path in params["config_files"]]
         elif params["openapi_config"] is not None:
-            files = [SourceFile.of("openapi_config.yaml", params["openapi_config"].encode())]
+            files = [_inline("openapi_config", params["openapi_config"], _OPENAPI, '"swagger" or "openapi"')]
         elif params["grpc_config"] is not None:
             files = [
-                SourceFile.of("grpc_config.yaml", params["grpc_config"].encode()),
+                _inline("grpc_config", params["grpc_config"], _SERVICE, '"type: google.api.Service"'),
                 SourceFile.of("protoc_output.pb", _decode_descriptors(params["protoc_output_base64"]), _DESCRIPTORS),
             ]
         else:
@@ -103,22 +103,19 @@ class Spec:
             return None
         return cls(files) if files else None
 
-    @property
+    @cached_property
     def meaning(self) -> str:
-        return "\n---\n".join(sorted({file.meaning for file in self.files})) + "\n"
+        return "\n---\n".join(sorted({file.meaning for file in self.files if file.meaning})) + "\n"
 
     @property
     def checksum(self) -> str:
         return hashlib.sha256(self.meaning.encode(errors="replace")).hexdigest()
 
-    @property
+    @cached_property
     def compiled(self) -> Json | None:
-        """Set if the spec is one compiled config. Google keeps no sources of those, so the ID names the contents."""
-        if self.files[0].file_type != _COMPILED:
-            return None
-        config = json.loads(json.dumps(self.files[0].document, default=_number))
-        config.pop("sourceInfo", None)
-        return {**config, "id": f"compiled-{self.checksum[:16]}"}
+        """Set if the spec is one compiled config."""
+        file = self.files[0]
+        return config_in(file.document or {}, file.name, self.checksum) if file.file_type == _COMPILED else None
 
     def upload(self) -> list[Json]:
         uploads: dict[str, Json] = {}
@@ -150,6 +147,14 @@ def service_name_of(spec: Spec | None, given: str | None) -> str:
     return name
 
 
+def _inline(option: str, given: Any, file_type: str, mark: str) -> SourceFile:
+    text = given if isinstance(given, str) else json.dumps(given, indent=2)
+    file = SourceFile.of(f"{option}.yaml", text.encode(errors="surrogatepass"))
+    if file.file_type != file_type:
+        raise RolloutError(f"{option}: its top level needs {mark}.")
+    return file
+
+
 def _read(path: Path) -> SourceFile:
     try:
         with path.open("rb") as file:
@@ -174,11 +179,13 @@ def _type_of(document: Any, name: str) -> str:
             return _SERVICE
         if "name" in document:
             return _COMPILED
-    raise RolloutError(f'{name}: not a spec. Its top level needs "swagger", "openapi" or "type: google.api.Service".')
+    hint = " A path goes in config_files." if isinstance(document, str) else ""
+    raise RolloutError(
+        f'{name}: not a spec. Its top level needs "swagger", "openapi" or "type: google.api.Service".{hint}'
+    )
 
 
-def _check_together(files: Iterable[SourceFile]) -> None:
-    files = list(files)
+def _check_together(files: list[SourceFile]) -> None:
     types = {file.file_type for file in files}
     if _COMPILED in types and len(files) > 1:
         compiled = next(file.name for file in files if file.file_type == _COMPILED)
@@ -191,10 +198,3 @@ def _check_together(files: Iterable[SourceFile]) -> None:
         raise RolloutError("Google does not compile .proto files. Add a descriptor set made by protoc.")
     if types <= {_DESCRIPTORS, _PROTO}:
         raise RolloutError('A descriptor set needs a service YAML ("type: google.api.Service") beside it.')
-
-
-def _number(bare: Bare) -> Any:
-    try:
-        return json.loads(bare.text)
-    except ValueError:
-        return bare.text

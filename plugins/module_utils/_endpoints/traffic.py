@@ -9,17 +9,16 @@ from itertools import count
 
 from .._errors import ConflictError, RolloutError
 from .._module import Json
-from .._polling import backoff
 from .client import OperationError, ServiceClient
 from .connection import ApiError
 from .history import History, Rollout, Traffic, describe_traffic
-from .lifecycle import MOST_FAILED_OPERATIONS, settled
+from .lifecycle import settled
 
 _MOST_CONFIGS = 5
 _LABEL = re.compile(r"[a-z0-9._-]{1,40}")
 
 
-def parse_traffic(given: Json) -> Traffic:
+def parse_traffic(given: Json, option: str = "traffic") -> Traffic:
     traffic = {}
     for config_id, value in given.items():
         try:
@@ -27,13 +26,13 @@ def parse_traffic(given: Json) -> Traffic:
         except (TypeError, ValueError):
             share = math.nan
         if not 0 <= share <= 100:
-            raise RolloutError(f'traffic: the share of "{config_id}" must be a number from 0 to 100, not {value!r}.')
+            raise RolloutError(f'{option}: the share of "{config_id}" must be a number from 0 to 100, not {value!r}.')
         if share:  # Google refuses a share of 0, which only says "none".
             traffic[config_id] = share
     if not math.isclose(total := math.fsum(traffic.values()), 100):
-        raise RolloutError(f"traffic: the shares add up to {total:g}, not 100.")
+        raise RolloutError(f"{option}: the shares add up to {total:g}, not 100.")
     if len(traffic) > _MOST_CONFIGS:
-        raise RolloutError(f"traffic: names {len(traffic)} configs, and Google allows {_MOST_CONFIGS}.")
+        raise RolloutError(f"{option}: names {len(traffic)} configs, and Google allows {_MOST_CONFIGS}.")
     return traffic
 
 
@@ -49,7 +48,7 @@ class Shift:
 
     def is_needed(self, history: History) -> bool:
         if history.serves(self.traffic):
-            return self.label is not None and not history.served[0].rollout_id.startswith(f"{self.label}.")
+            return self.label is not None and history.served[0].rollout_id.rpartition(".")[0] != self.label
         if self.expected is not None and not history.serves(self.expected):
             serving = describe_traffic(history.traffic) + (" with a rollout running" if history.running else "")
             raise ConflictError(
@@ -69,11 +68,9 @@ def apply_shift(client: ServiceClient, shift: Shift) -> History:
             _roll_out(client, rollout_id, shift.traffic)
             break
         except OperationError as error:
-            if _status(client, rollout_id) == "CANCELLED":
+            if error.cancelled or _status(client, rollout_id) == "CANCELLED":
                 raise ConflictError(f"Someone else's rollout of {client.name} cancelled ours.") from error
-            if not error.may_pass or retry + 1 >= MOST_FAILED_OPERATIONS:
-                raise
-            client.deadline.sleep(backoff(retry), f"a rollout to succeed. {error}")
+            client.pause_or_raise(error, retry)
         if shift.expected is not None:
             shift.is_needed(settled(client, History.of(client.rollouts())))  # Raises if someone else came in between.
     return _read_back(client, rollout_id, shift.traffic)
@@ -84,13 +81,11 @@ def _roll_out(client: ServiceClient, rollout_id: str, traffic: Traffic) -> None:
         try:
             return client.create_rollout(rollout_id, traffic)
         except ApiError as error:
-            if not (error.outcome_unknown or retry):  # A repeat is refused if the first request did arrive.
-                raise
-            client.deadline.sleep(backoff(retry), f"Google. {error}")
-            if _status(client, rollout_id) is not None:
+            if retry and error.status in (400, 409) and _arrived(client, rollout_id):
+                break  # The repeat was refused because the first request did arrive.
+            client.pause_or_raise(error, retry)
+            if _arrived(client, rollout_id):
                 break
-            if not error.outcome_unknown:
-                raise
     for _ in client.deadline.polls(f"rollout {rollout_id} of {client.name}"):
         status = _status(client, rollout_id)
         if status == "SUCCESS":
@@ -99,6 +94,10 @@ def _roll_out(client: ServiceClient, rollout_id: str, traffic: Traffic) -> None:
             # Only the lost operation knew the error's code, so take it for one that may pass.
             raise OperationError({"code": 2, "message": f"the rollout ended {status}"}, f"roll out {client.name}")
     return None
+
+
+def _arrived(client: ServiceClient, rollout_id: str) -> bool:
+    return any(client.rollout(rollout_id) for _ in client.looks(f"rollout {rollout_id} of {client.name}"))
 
 
 def _status(client: ServiceClient, rollout_id: str) -> str | None:

@@ -100,6 +100,10 @@ groups:
       description: The instances that were outdated when the task began.
       type: list
       elements: str
+cause:
+  description: C(conflict) if someone else changed the groups or cancelled the refresh, and otherwise C(failure).
+  returned: failure
+  type: str
 """
 
 from ansible.module_utils.basic import AnsibleModule

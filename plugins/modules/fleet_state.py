@@ -62,6 +62,10 @@ groups:
   returned: success, and when a refresh fails
   type: list
   elements: dict
+cause:
+  description: C(conflict) if someone else changed the groups or cancelled the refresh, and otherwise C(failure).
+  returned: failure
+  type: str
 """
 
 from ansible.module_utils.basic import AnsibleModule

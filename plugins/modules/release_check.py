@@ -13,6 +13,8 @@ description:
     no result). An HTTP target that answers wrongly, or not at all, has failed.
   - A check passes only if its last sample passed, so sampling goes on past the bake time until that is settled.
 extends_documentation_fragment: [slipway.rollout.aws, slipway.rollout.waiting]
+notes:
+  - Keep keys in variables, as Ansible quotes the playbook's own lines around a task that fails.
 attributes:
   check_mode:
     description: Takes one sample and returns it. It neither waits nor fails on a verdict, as nothing was released.

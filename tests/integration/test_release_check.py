@@ -1,0 +1,283 @@
+import contextlib
+import socket
+import ssl
+import threading
+import time
+from datetime import UTC, datetime, timedelta
+from ipaddress import ip_address
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from tests.modules import call, call_once, failure
+from tests.sandbox.server import Reply, Server
+
+pytestmark = pytest.mark.usefixtures("sandbox")
+
+OK, BAD = Reply(200, "prêt".encode()), Reply(503, b"")
+
+
+class Target(Server):
+    """Gives its replies in turn, and then the last one for ever."""
+
+    def __init__(self):
+        super().__init__(self._next_reply)
+        self.replies, self.requests = [OK], []
+
+    def _next_reply(self, request):
+        self.requests.append(request)
+        return self.replies[min(len(self.requests), len(self.replies)) - 1]
+
+
+@pytest.fixture
+def target():
+    with Target() as server:
+        yield server
+
+
+@pytest.fixture
+def closed_url():
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{reserved.getsockname()[1]}"
+
+
+def passes(check, **options):
+    return call("release_check", checks={"c": check}, interval="1ms", **options)["checks"]["c"]
+
+
+def stops(check, **options):
+    return failure("release_check", checks={"c": check}, interval="1ms", **options)
+
+
+def vector(*values):
+    series = [{"metric": {}, "value": [0, str(value)]} for value in values]
+    return Reply.json(200, {"status": "success", "data": {"resultType": "vector", "result": series}})
+
+
+def ratio(url, **options):
+    return {"prometheus": {"url": url, "query": "errors", "max": 0.01, **options}}
+
+
+class TestHttp:
+    def test_it_sends_the_url_headers_and_login_and_reports_none_of_the_secrets(self, target):
+        url = f"http://me:p%40ss@{target.address}/health/?key=k3y"
+        result = passes({"http": {"url": url, "headers": {"x-api-key": "s3cret\n"}, "body": "prêt", "status": None}})
+        [request] = target.requests
+        assert (request.target, request.headers["x-api-key"]) == ("/health/?key=k3y", "s3cret")
+        assert request.headers["Authorization"] == "Basic bWU6cEBzcw=="
+        assert result["message"].startswith(f'Check "c" passed: {target.url}/health/ answered 200 in ')
+
+    @pytest.mark.parametrize(
+        ("reply", "options", "problem"),
+        [
+            (BAD, {}, "answered 503, not 200"),
+            (OK, {"status": [401, 403]}, "answered 200, not 401 or 403"),
+            (OK, {"body": "ready"}, 'answered without "ready"'),
+            (Reply(200, b"x" * 2**22 + b"ready"), {"body": "ready"}, 'answered without "ready"'),
+            (Reply(302, b"", {"Location": "/elsewhere"}), {}, "answered 302, not 200"),
+            (None, {}, "did not answer (RemoteDisconnected)"),
+        ],
+    )
+    def test_a_second_wrong_answer_fails(self, target, reply, options, problem):
+        target.replies = [reply]
+        error = stops({"http": {"url": target.url, **options}}, bake="1h")
+        assert str(error) == f'Check "c" failed: {target.url} {problem} in 2 samples (1 allowed).'
+        assert (error.cause, [request.target for request in target.requests]) == ("failure", ["/", "/"])
+
+    def test_an_error_status_can_be_the_right_one(self, target):
+        target.replies = [Reply(401, b"no key")]
+        assert passes({"http": {"url": target.url, "status": 401, "body": "no key"}})["verdict"] == "passed"
+
+    def test_a_closed_port_has_failed(self, closed_url):
+        error = stops({"http": {"url": closed_url}})
+        assert (error.cause, "Connection refused" in str(error)) == ("failure", True)
+
+    @pytest.mark.parametrize(
+        ("options", "problem"), [({"max_latency": "50ms"}, "s > max_latency 0.05 s"), ({"timeout": 0.05}, "Timeout")]
+    )
+    def test_a_slow_answer_has_failed(self, target, options, problem):
+        target.respond = lambda request: time.sleep(0.5) or OK
+        assert problem in str(stops({"http": {"url": target.url, **options}, "failure_limit": 0}))
+
+    @pytest.mark.parametrize(("bytes_sent", "problem"), [(5000, "TimeoutError"), (0, "IncompleteRead")])
+    def test_a_body_that_trickles_or_is_cut_short_has_failed(self, bytes_sent, problem):
+        def answer():
+            with listener.accept()[0] as client, contextlib.suppress(OSError):
+                client.recv(4096)
+                client.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 5000\r\n\r\n")
+                for _ in range(bytes_sent):
+                    client.sendall(b"x")
+                    time.sleep(0.01)
+
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            threading.Thread(target=answer, daemon=True).start()
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            assert problem in str(stops({"http": {"url": url, "timeout": 1}, "failure_limit": 0}))
+
+    def test_each_check_keeps_its_own_tls_settings(self, tmp_path):
+        pem, server = self_signed(tmp_path / "server.pem"), Target()
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(pem)
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        settings = {"strict": {}, "trusting": {"ca_path": str(pem)}, "lax": {"validate_certs": False}}
+        checks = {name: {"http": {"url": f"https://{server.address}", **tls}} for name, tls in settings.items()}
+        with server:
+            error = failure("release_check", checks=checks, interval="1ms")
+        assert "CERTIFICATE_VERIFY_FAILED" in str(error)
+        assert [check["samples"]["passed"] for check in error.details["checks"].values()] == [0, 2, 2]
+
+
+def self_signed(path):
+    key, name, now = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=t"), datetime.now(UTC)
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
+    builder = builder.add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), False)
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    path.write_bytes(private + builder.sign(key, hashes.SHA256()).public_bytes(pem))
+    return path
+
+
+class TestPrometheus:
+    def test_the_query_stays_text_below_the_servers_path(self, target):
+        target.replies, query = [vector(0.002)], 'sum(x{a=~"é+&b=#"}) / 2'
+        assert passes(ratio(f"{target.url}/prom/?org=7", query=query))["measurements"][0]["value"] == 0.002
+        [request] = target.requests
+        assert (request.path, request.query) == ("/prom/api/v1/query", {"org": "7", "query": query})
+
+    @pytest.mark.parametrize(
+        ("reply", "cause", "message"),
+        [
+            (vector(0, 0.07), "failure", "failed: 0.07 > max 0.01 in 2 samples (1 allowed)."),
+            (vector("+Inf"), "failure", "failed: inf > max 0.01"),
+            (vector(), "inconclusive", "is inconclusive: the query gave no data in 4 samples (3 allowed)."),
+            (vector("NaN"), "inconclusive", "is inconclusive: the query gave NaN"),
+            (Reply(502, b"<html>"), "error", "answered 502 with no query result in 4 samples (3 allowed)."),
+            (Reply.json(200, []), "error", "answered 200 with no query result"),
+            (Reply.json(400, {"status": "error", "error": "parse error"}), "error", "refused the query (parse error)"),
+            (None, "error", "did not answer"),
+        ],
+    )
+    def test_what_does_not_pass_says_why(self, target, reply, cause, message):
+        target.replies = [reply]
+        error = stops(ratio(target.url))
+        assert (error.cause, error.details["cause"]) == (cause, cause)
+        assert message in str(error)
+
+    def test_bad_samples_within_each_budget_are_forgiven(self, target):
+        target.replies = [vector(1), *[vector(), BAD] * 3, vector(0)]
+        assert passes(ratio(target.url))["samples"] == {"failed": 1, "inconclusive": 3, "error": 3, "passed": 1}
+
+    @pytest.mark.parametrize(
+        ("limit", "reply"), [("failure_limit", vector(1)), ("inconclusive_limit", vector()), ("error_limit", BAD)]
+    )
+    def test_a_budget_can_be_set(self, target, limit, reply):
+        target.replies = [reply]
+        assert "in 25 samples (24 allowed)" in str(error := stops({**ratio(target.url), limit: 24}))
+        assert len(error.details["checks"]["c"]["measurements"]) == 20
+
+
+class TestCloudWatch:
+    @staticmethod
+    def alarm(sandbox, name, state, **place):
+        client = sandbox.aws.client("cloudwatch", **place)
+        client.put_metric_alarm(
+            AlarmName=name,
+            Namespace="orders",
+            MetricName="errors",
+            Statistic="Sum",
+            Period=60,
+            EvaluationPeriods=1,
+            Threshold=1,
+            ComparisonOperator="GreaterThanThreshold",
+        )
+        client.set_alarm_state(AlarmName=name, StateValue=state, StateReason="test")
+
+    def test_it_reads_alarms_in_its_own_region_and_account(self, sandbox):
+        self.alarm(sandbox, "a", "ALARM")
+        self.alarm(sandbox, "a", "OK", region="us-east-1", account="222222222222")
+        check = {"alarms": ["a"], "region": "us-east-1", "role_arn": "arn:aws:iam::222222222222:role/release"}
+        assert passes({"cloudwatch": check})["message"] == 'Check "c" passed: alarm a is OK (1 of 1 sample).'
+
+    @pytest.mark.parametrize(
+        ("alarms", "cause", "message"),
+        [
+            (["ok", "quiet", "gone", "firing"], "failure", "alarm firing is in state ALARM in 2 samples (1 allowed)."),
+            (["ok", "quiet", "gone"], "error", "alarm gone does not exist in 4 samples (3 allowed)."),
+            (["ok", "quiet"], "inconclusive", "alarm quiet is in state INSUFFICIENT_DATA in 4 samples (3 allowed)."),
+        ],
+    )
+    def test_the_worst_alarm_decides(self, sandbox, alarms, cause, message):
+        for name, state in {"ok": "OK", "quiet": "INSUFFICIENT_DATA", "firing": "ALARM"}.items():
+            self.alarm(sandbox, name, state)
+        error = stops({"cloudwatch": {"alarms": alarms}})
+        assert (error.cause, str(error).endswith(message)) == (cause, True)
+
+    @pytest.mark.parametrize("fault", ["denied", "server_error", "drop"])
+    def test_no_answer_is_an_error_and_spends_the_budget(self, sandbox, fault):
+        sandbox.fail("DescribeAlarms", fault, times=100)
+        assert stops({"cloudwatch": {"alarms": ["a"]}}).cause == "error"
+        assert len(sandbox.requests) == 4
+
+
+class TestBake:
+    def test_it_samples_until_the_end(self, target):
+        result = call("release_check", checks={"c": {"http": {"url": target.url}}}, bake="500ms", interval="1h")
+        assert (result["verdict"], result["changed"]) == ("passed", False)
+        assert [one["seconds"] >= 0.5 for one in result["checks"]["c"]["measurements"]] == [False, True]
+
+    def test_it_pauses_for_the_interval(self, target):
+        result = call_once("release_check", checks={"c": {"http": {"url": target.url}}}, bake="1h", interval="10m")
+        assert 540 < result["pause"] <= 600
+
+    def test_a_failing_check_is_heard_out_though_another_cannot_measure(self, target, closed_url):
+        target.replies = [BAD]
+        checks = {"metrics": {**ratio(closed_url), "error_limit": 0}, "up": {"http": {"url": target.url}}}
+        error = failure("release_check", checks=checks, interval="1ms")
+        assert error.cause == "failure"
+        assert [check["verdict"] for check in error.details["checks"].values()] == ["error", "failed"]
+
+    @pytest.mark.parametrize(("reply", "verdict"), [(OK, "passed"), (BAD, "failed")])
+    def test_check_mode_returns_the_verdict_of_one_sample(self, target, reply, verdict):
+        target.replies = [reply]
+        result = call("release_check", check_mode=True, checks={"c": {"http": {"url": target.url}}}, bake="1h")
+        assert (result["verdict"], result["checks"]["c"]["verdict"], len(target.requests)) == (verdict, verdict, 1)
+
+    @pytest.mark.parametrize("options", [{"bake": "soon"}, {"interval": "0s"}, {"checks": {}}])
+    def test_bad_timing_or_no_check_is_not_taken_for_a_failed_check(self, target, options):
+        assert failure("release_check", **{"checks": {"c": {"http": {"url": target.url}}}} | options).cause == "input"
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "message"),
+    [
+        ("htp", {}, "needs exactly one of http, prometheus, cloudwatch."),
+        ("http", {"url": None}, "missing required arguments: url"),
+        ("http", {"staus": 200}, "http.staus"),
+        *(
+            ("http", {"url": url}, "url needs http:// or https://")
+            for url in ("127.0.0.1/s3cret", "http://127.0.0.1:s3cret", "http://[", "http:///x", "http://127.0.0.1/é")
+        ),
+        ("http", {"url": "https://127.0.0.1:1", "ca_path": "/no/such.pem"}, "from ca_path /no/such.pem"),
+        ("http", {"headers": {"a": "s3cret\r\nb: c"}}, 'the header "a" holds a line break'),
+        ("http", {"headers": {"key: s3cret": ""}}, "a header's name may hold only"),
+        ("http", {"headers": "key: s3cret"}, "'headers'"),
+        ("http", {"status": []}, "status needs at least one code"),
+        ("http", {"timeout": 0}, "timeout must be more than 0 seconds."),
+        ("http", {"max_latency": "fast"}, 'max_latency: "fast" is not a duration.'),
+        ("prometheus", {"query": "up"}, "needs min or max."),
+        ("prometheus", {"query": "up", "max": "nan"}, "must be finite numbers"),
+        ("prometheus", {"query": "up", "min": 2, "max": 1}, "min may not be above max"),
+        ("prometheus", {"query": " ", "min": 1}, "query is empty."),
+        ("cloudwatch", {"url": None, "alarms": []}, "needs from 1 to 100 alarms."),
+    ],
+)
+def test_a_bad_check_is_refused_before_any_sample(target, kind, options, message):
+    checks = {"good": {"http": {"url": target.url}}, "bad": {kind: {"url": target.url} | options}}
+    error = failure("release_check", checks=checks)
+    assert (error.cause, target.requests) == ("input", [])
+    assert str(error).startswith('Check "bad": ')
+    assert message in str(error)
+    assert "s3cret" not in str(error)

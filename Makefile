@@ -1,9 +1,10 @@
+# Another Python and its newest ansible-core: make pytest PYTHON=python3.13 VENV=.cache/venv-3.13
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: setup lock lint test
+.PHONY: setup lock reference demo rehearse lint pytest test peers test-peers bench soak
 
 setup: $(VENV)/.ready
 
@@ -20,11 +21,35 @@ lock: setup
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		requirements-dev.in -o requirements-dev.txt
 
+reference: setup
+	$(BIN)/python -m tests.reference
+
+demo: setup
+	$(BIN)/python -m tests.demo
+
+rehearse: setup
+	$(if $(MANIFEST),,$(error Name a manifest: make rehearse MANIFEST=path/to/release.hcl))
+	$(BIN)/python -m tests.rehearse "$(MANIFEST)" $(ARGS)
+
 lint: setup
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/ansible-lint --offline --profile production
 
-test: lint
-	$(BIN)/pytest -n auto
+pytest: setup
+	$(BIN)/pytest -n auto $(ARGS)
+
+test: lint pytest
+
+peers: setup
+	bash tests/peers/install.sh
+
+test-peers: peers
+	$(BIN)/pytest -n auto tests/peers $(ARGS)
+
+bench: peers
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+soak: setup
+	$(BIN)/python -m tests.soak $(ARGS)

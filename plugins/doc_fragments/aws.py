@@ -47,6 +47,18 @@ preferences:
       choices: [Terminate, Ignore, Wait]
 """
 
+_STATE = r"""
+config_id:
+  description: The config ID to stamp. By default the stamp is left alone.
+  type: str
+records:
+  description:
+    - Unpropagated tags to write before anything else, by group name. A release keeps its way back in them.
+    - Each has C(write), whose null values remove a tag, and C(expect). The task fails, with nothing written,
+      if a tag in C(expect) has neither that value nor the one to be written.
+  type: dict
+"""
+
 
 class ModuleDocFragment:
     DOCUMENTATION = r"""
@@ -155,3 +167,6 @@ options:
         type: bool
         default: true
 """ + indent(_PREFERENCES, "      ")
+
+    # Ansible does not merge suboptions, so a module cannot add its own to a fragment's.
+    FLEET_STATES = FLEETS + indent(_STATE, "      ")

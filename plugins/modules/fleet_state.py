@@ -11,7 +11,7 @@ description:
   - Does what M(slipway.rollout.asg_tags) and then M(slipway.rollout.asg_refresh) would, for several fleets at once,
     across regions and accounts.
   - Ends when every instance carries its fleet's config ID and runs its launch template version.
-extends_documentation_fragment: [slipway.rollout.aws, slipway.rollout.aws.fleets, slipway.rollout.waiting]
+extends_documentation_fragment: [slipway.rollout.aws, slipway.rollout.aws.fleet_states, slipway.rollout.waiting]
 attributes:
   check_mode:
     description: Returns the changes, and neither writes nor waits.
@@ -20,17 +20,6 @@ attributes:
     description: Shows the tags, and the outdated instances of groups whose stamp stays.
     support: full
 options:
-  fleets:
-    suboptions:
-      config_id:
-        description: The config ID to stamp. By default the stamp is left alone.
-        type: str
-      records:
-        description:
-          - Unpropagated tags to write before anything else, by group name. A release keeps its way back in them.
-          - Each has C(write), whose null values remove a tag, and C(expect). The task fails, with nothing written,
-            if a tag in C(expect) has neither that value nor the one to be written.
-        type: dict
   supersede:
     description: Whether to cancel a refresh that is already running, as a rollback must. By default it is waited for.
     type: bool

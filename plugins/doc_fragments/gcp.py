@@ -20,8 +20,9 @@ options:
     description: The path of a service account's JSON key. Read from E(GCP_SERVICE_ACCOUNT_FILE) if unset.
     type: path
   service_account_contents:
-    description: A service account's JSON key. Read from E(GCP_SERVICE_ACCOUNT_CONTENTS) if unset.
-    type: jsonarg
+    description:
+      - A service account's JSON key, as text or a dictionary. Read from E(GCP_SERVICE_ACCOUNT_CONTENTS) if unset.
+    type: raw
   service_account_email:
     description: The account to use with O(auth_kind=machineaccount). Read from E(GCP_SERVICE_ACCOUNT_EMAIL) if unset.
     type: str

@@ -71,11 +71,9 @@ previous_traffic:
   type: dict
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils._endpoints.client import ServiceClient
 from ..module_utils._endpoints.configs import REUSABLE_CONFIGS, may_be_predicted
-from ..module_utils._endpoints.connection import GCP_OPTIONS, Connection
+from ..module_utils._endpoints.connection import GCP_OPTIONS, Connection, gcp_module
 from ..module_utils._endpoints.history import History, describe_traffic
 from ..module_utils._endpoints.lifecycle import observe
 from ..module_utils._endpoints.spec import service_name_of
@@ -129,7 +127,7 @@ def run(params: Json, *, check_mode: bool) -> Json:
 
 
 def main() -> None:
-    module = AnsibleModule(OPTIONS, supports_check_mode=True)
+    module = gcp_module(OPTIONS)
     finish(module, lambda: run(module.params, check_mode=module.check_mode))
 
 

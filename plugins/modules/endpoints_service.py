@@ -157,11 +157,9 @@ diagnostics:
   elements: dict
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils._endpoints import lifecycle
 from ..module_utils._endpoints.client import ServiceClient
-from ..module_utils._endpoints.connection import GCP_OPTIONS, Connection
+from ..module_utils._endpoints.connection import GCP_OPTIONS, Connection, gcp_module
 from ..module_utils._endpoints.deploy import Deployment, Wanted
 from ..module_utils._endpoints.spec import Spec, service_name_of
 from ..module_utils._errors import RolloutError
@@ -206,11 +204,10 @@ def run(params: Json, *, check_mode: bool) -> Json:
 
 
 def main() -> None:
-    module = AnsibleModule(
+    module = gcp_module(
         OPTIONS,
         mutually_exclusive=[("openapi_config", "grpc_config", "config_files")],
         required_by={"grpc_config": "protoc_output_base64", "protoc_output_base64": "grpc_config"},
-        supports_check_mode=True,
     )
     finish(module, lambda: run(module.params, check_mode=module.check_mode))
 

@@ -84,10 +84,8 @@ rollouts:
   elements: dict
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils._endpoints.client import ServiceClient
-from ..module_utils._endpoints.connection import GCP_OPTIONS, Connection
+from ..module_utils._endpoints.connection import GCP_OPTIONS, Connection, gcp_module
 from ..module_utils._endpoints.history import History, main_config
 from ..module_utils._endpoints.lifecycle import observe
 from ..module_utils._endpoints.spec import service_name_of
@@ -120,7 +118,7 @@ def run(params: Json) -> Json:
 
 
 def main() -> None:
-    module = AnsibleModule(OPTIONS, supports_check_mode=True)
+    module = gcp_module(OPTIONS)
     finish(module, lambda: run(module.params))
 
 

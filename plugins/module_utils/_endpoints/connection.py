@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.common.parameters import env_fallback
 
 from .._errors import RolloutError, importing
@@ -21,7 +22,8 @@ GCP_OPTIONS = {
     "project": _option("GCP_PROJECT"),
     "auth_kind": _option("GCP_AUTH_KIND", choices=["application", "machineaccount", "serviceaccount", "accesstoken"]),
     "service_account_file": _option("GCP_SERVICE_ACCOUNT_FILE", "path"),
-    "service_account_contents": _option("GCP_SERVICE_ACCOUNT_CONTENTS", "jsonarg", no_log=True),
+    # Not jsonarg, which rewrites the value after no_log has noted it, so that the key would be logged.
+    "service_account_contents": _option("GCP_SERVICE_ACCOUNT_CONTENTS", "raw", no_log=True),
     "service_account_email": _option("GCP_SERVICE_ACCOUNT_EMAIL"),
     "access_token": _option("GCP_ACCESS_TOKEN", no_log=True),
     "scopes": _option("GCP_SCOPES", "list", elements="str"),
@@ -30,6 +32,14 @@ GCP_OPTIONS = {
     "service_usage_endpoint": _option("CLOUDSDK_API_ENDPOINT_OVERRIDES_SERVICEUSAGE"),
     "timeout": {"type": "int", "default": 600},
 }
+
+
+def gcp_module(options: Json, **rules: Any) -> AnsibleModule:
+    module = AnsibleModule(options, supports_check_mode=True, **rules)
+    if isinstance(key := module.params["service_account_contents"], dict):
+        # no_log masks every value of a dictionary, and the project's ID is part of the service's name.
+        module.no_log_values.discard(str(key.get("project_id")))
+    return module
 
 
 class ApiError(RolloutError):
@@ -133,10 +143,11 @@ def _service_account(params: Json, scopes: list[str]) -> Any:
 
     contents, path = params["service_account_contents"], params["service_account_file"]
     try:
-        return Credentials.from_service_account_info(json.loads(contents or Path(path).read_bytes()), scopes=scopes)
+        key = contents if isinstance(contents, dict) else json.loads(contents or Path(path).read_bytes())
+        return Credentials.from_service_account_info(key, scopes=scopes)
     except OSError as error:
         raise RolloutError(f"Cannot read service_account_file {path}: {error.strerror}.") from error
-    except (ValueError, AttributeError):
+    except (AttributeError, TypeError, ValueError):
         # The parser's own message can quote the key.
         source = "service_account_contents" if contents else path
         raise RolloutError(f"{source} is not a service account key in JSON.") from None

@@ -35,7 +35,11 @@ def parse_document(text: str, name: str) -> Any:
     try:
         return _Reader(yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)), name).document()
     except yaml.MarkedYAMLError as error:
-        raise RolloutError(f"{_place(name, error.problem_mark)}: not valid YAML or JSON: {error.problem}.") from error
+        mark: Any = error.problem_mark
+        # Quoted so that a tab or a no-break space can be seen.
+        near = "".join(text.splitlines()[mark.line : mark.line + 1])[max(0, mark.column - 20) : mark.column + 20]
+        problem = f"{error.problem}, near {near!r}" if near else error.problem
+        raise RolloutError(f"{_place(name, mark)}: not valid YAML or JSON: {problem}.") from error
     except yaml.YAMLError as error:
         raise RolloutError(f"{name}: not valid YAML or JSON: {error}") from error
 

@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+pytest.register_assert_rewrite("tests.releasing")
+
 
 @pytest.fixture(scope="session")
 def running_sandbox():
@@ -21,3 +23,11 @@ def sandbox(running_sandbox, monkeypatch):
         if name != "PYTEST_CURRENT_TEST":
             monkeypatch.setenv(name, value)
     return running_sandbox
+
+
+@pytest.fixture
+def project(sandbox, tmp_path):
+    from tests.releasing.project import Project
+
+    with Project(sandbox, tmp_path) as made:
+        yield made

@@ -1,0 +1,49 @@
+"""Every write is a place to die. tests/peers repeats all of them with real playbooks and SIGKILL."""
+
+import pytest
+
+from tests.releasing.crashes import (
+    WRITES_OF_A_RELEASE,
+    assert_rerun_finishes,
+    assert_rollback_undoes,
+    kill_playbook,
+    stop_in_process,
+)
+
+recoveries = pytest.mark.parametrize("recover", [assert_rerun_finishes, assert_rollback_undoes])
+
+
+def test_the_crash_tests_cover_every_write(project, sandbox):
+    project.simulate("release").ended("released", ok=True)
+    assert len(sandbox.writes) == WRITES_OF_A_RELEASE
+
+
+@recoveries
+@pytest.mark.parametrize("writes", range(1, WRITES_OF_A_RELEASE + 1))
+def test_a_stopped_release_recovers(project, writes, recover):
+    stop_in_process(project, writes)
+    recover(project, project.simulate)
+
+
+@recoveries
+@pytest.mark.parametrize("writes", range(1, 7))
+def test_a_stopped_release_with_no_fleets_recovers(project, writes, recover):
+    project.use_traffic_stages()
+    stop_in_process(project, writes)
+    recover(project, project.simulate)
+
+
+@pytest.mark.parametrize("writes", [1, 2, 4, 6, 8])
+@pytest.mark.parametrize(("action", "title"), [("rollback", "v1"), ("release", "v2")])
+def test_a_stopped_rollback_can_be_finished_or_overtaken(project, writes, action, title):
+    project.simulate("release").ended("released", ok=True)
+    stop_in_process(project, writes, "rollback")
+    assert project.simulate(action).ok
+    assert project.everywhere() == {title}
+    assert project.simulate("rollback").ok
+    assert project.everywhere() == {"v1"}
+
+
+def test_a_killed_playbook_is_rolled_back_by_another(project):
+    kill_playbook(project, writes=4)
+    assert_rollback_undoes(project, project.play)

@@ -1,0 +1,110 @@
+"""The playbooks and roles through ansible-playbook."""
+
+import re
+
+import pytest
+import yaml
+
+from tests.playbook import run_playbook, run_tasks
+from tests.releasing.project import SERVICE, STAMP, Project
+
+
+def story(sandbox, folder, runner, title):
+    """The writes and the ending of a release with both kinds of stage."""
+    sandbox.reset()
+    with Project(sandbox, folder) as project:
+        project.manifest["service"]["proxy"] = "esp"
+        project.manifest["fleets"] = {"all": {"region": "eu-west-1", "groups": ["canary", "main"]}}
+        project.set_stages(project.stage("tenth", traffic=10, checks=[]), project.stage("fleet", fleets=["all"]))
+        project.write_spec(title)
+        result = runner(project, "release")
+        ending = re.sub(r"127\.0\.0\.1:\d+", "", result.message)
+        return sorted(write.action for write in sandbox.writes), result.ok, ending, project.everywhere()
+
+
+@pytest.mark.parametrize(("title", "serves"), [("v2", "v2"), ("bad", "v1")])
+def test_the_playbook_does_what_the_in_process_procedure_does(sandbox, tmp_path, title, serves):
+    played = story(sandbox, tmp_path, Project.play, title)
+    assert played == story(sandbox, tmp_path, Project.simulate, title)
+    assert played[-1] == {serves}
+
+
+def test_a_release_with_nothing_to_change_writes_nothing_in_few_requests(project, sandbox):
+    project.simulate("release")
+    sandbox.requests.clear()
+    assert "changed=0" in project.play("release").ended("unchanged", ok=True).output
+    assert not sandbox.writes
+    assert len(sandbox.requests) == 2 + 2 * len(project.groups)
+
+
+def test_check_mode_shows_the_plan_and_diffs_and_writes_nothing(project, sandbox):
+    project.write_spec("v2", paths=["/orders", "/baskets"])
+    output = project.play("release", "--check", "--diff").ended("planned", ok=True).output
+    assert "+ Getbaskets (GET /baskets)" in output
+    assert '+  title: "v2"' in output
+    assert f"-{STAMP} = '{project.first}'" in output
+    assert f"main: {STAMP} {project.first} -> {project.first[:-1]}1; replace 2 instances" in output
+    assert not sandbox.writes
+
+
+def test_hooks_run_around_stages_and_after_a_rollback(project):
+    del project.manifest["fleets"]
+    project.manifest["service"]["proxy"] = "esp"
+    project.set_stages(project.stage("dry", checks=[], approval=True), project.stage("tenth", traffic=10))
+    project.write_spec("bad")
+    note = "HOOK {{ release_event.hook }} {{ release_event.stage }} {{ release_event.status | default('') }}"
+    (project.folder / "hook.yml").write_text(yaml.safe_dump([{"ansible.builtin.debug": {"msg": note}}]))
+    hooks = {f"hook_{event}": "hook.yml" for event in ("before_stage", "after_stage", "after_rollback")}
+    output = project.play("release", approve="dry, tenth", **hooks).ended("rolled_back", ok=False).output
+    assert re.findall(r'"HOOK (.*?) *"', output) == [
+        "before_stage dry",
+        "after_stage dry",
+        "before_stage tenth",
+        "after_rollback tenth rolled_back",
+    ]
+
+
+def test_a_failed_hook_stops_the_release_without_a_rollback(project):
+    project.use_traffic_stages()
+    (project.folder / "hook.yml").write_text(yaml.safe_dump([{"ansible.builtin.fail": {"msg": "Chat is down."}}]))
+    assert (
+        project.play("release", hook_after_stage="hook.yml")
+        .ended("stopped", ok=False)
+        .message.startswith("Chat is down.")
+    )
+    assert project.traffic() == {"v1": 90, "v2": 10}
+
+
+def test_status_prints_a_table_and_teardown_removes_the_release(project, sandbox):
+    project.manifest["stages"][1]["approval"] = True
+    config_id = project.simulate("release").config_id
+    output = project.play("status").ended("unfinished", ok=True).output
+    assert re.search(rf"canary +canary +eu-west-1 +{config_id} v1 +2 x {config_id} v1 +UNFINISHED \(checked\)", output)
+    project.play("teardown", confirm_teardown=SERVICE).ended("torn_down", ok=True)
+    assert sandbox.aws.tags("canary") == {"owner": "someone-else"}
+    assert not sandbox.google.exists(SERVICE)
+
+
+def test_validate_reaches_no_cloud_and_points_at_the_mistake(project, sandbox):
+    project.play("validate").ended("valid", ok=True)
+    (project.folder / "release.hcl").write_text('fleets = { a = { groups = ["{{ 1 / 0 }}"], regoin = "x" } }\n')
+    run = run_playbook("slipway.rollout.validate", variables={"release_manifest": "release.hcl"}, cwd=project.folder)
+    assert "release.hcl:1:44" in run.failed().stats["release_message"]
+    assert 'Did you mean "region"?' in run.output
+    assert not sandbox.requests
+
+
+def test_the_two_small_roles_work_alone(project):
+    def role(name, **variables):
+        return {"ansible.builtin.include_role": {"name": f"slipway.rollout.{name}"}, "vars": variables}
+
+    deploy = role("endpoints_deploy", endpoints_deploy_specs=[str(project.folder / "openapi.json")])
+    update = role(
+        "fleet_update",
+        fleet_update_fleets=[{"name": "all", "groups": project.groups}],
+        fleet_update_config_id="{{ endpoints_deploy_result.config_id }}",
+    )
+    run_tasks([deploy, update]).succeeded()
+    assert project.everywhere() == {"v2"}
+    project.write_spec("v3", paths=["/baskets"])
+    assert "The route GET /orders is removed." in run_tasks([deploy]).failed().output

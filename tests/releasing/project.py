@@ -1,0 +1,132 @@
+"""A user's project on the sandbox: a spec, a manifest, two groups and something for the checks to ask."""
+
+import json
+from dataclasses import dataclass
+
+from tests.playbook import Playbook
+from tests.releasing.procedure import Procedure
+from tests.sandbox.server import Reply, Server
+
+SERVICE = "orders.endpoints.acme.cloud.goog"
+STAMP = "endpoints-service-config-id"
+
+
+def spec(title, paths=("/orders",)):
+    """A title with "bad" in it makes a config that fails its checks."""
+    answer = {"200": {"description": "OK"}}
+    operations = {path: {"get": {"operationId": f"get{path[1:]}", "responses": answer}} for path in paths}
+    return json.dumps(
+        {"swagger": "2.0", "info": {"title": title, "version": "1"}, "host": SERVICE, "paths": operations}
+    )
+
+
+@dataclass(frozen=True)
+class Result:
+    ok: bool
+    artifacts: dict
+    output: str = ""
+
+    def __getattr__(self, name):
+        return self.artifacts[f"release_{name}"]
+
+    def ended(self, status, *, ok):
+        assert (self.artifacts.get("release_status"), self.ok) == (status, ok), self.output or self.message
+        return self
+
+
+class Project:
+    """Starts at the config titled v1, which someone else deployed and stamped, with v2 in the spec."""
+
+    def __init__(self, sandbox, folder, *, deployed=True):
+        self.sandbox, self.folder = sandbox, folder
+        self.checked = []  # (stage, what it was serving), for each sample that passed
+        self.on_check = None
+        self._server = Server(self._answer_check)
+        self.first = sandbox.google.deploy(SERVICE, {"openapi.json": spec("v1")}) if deployed else None
+        self.groups = ["canary", "main"]
+        for name in self.groups:
+            tags = {"owner": "someone-else", **({STAMP: self.first} if deployed else {})}
+            sandbox.aws.create_group(name, tags=tags, template_versions=3, HealthCheckGracePeriod=77)
+        self.write_spec("v2")
+
+    def __enter__(self):
+        self._server.__enter__()
+        self.manifest = {
+            "service": {"name": SERVICE, "project": "acme", "specs": ["openapi.json"], "timeout": "60s"},
+            "fleets": {name: {"region": "eu-west-1", "groups": [name]} for name in self.groups},
+            "checks": {},
+            "stages": [],
+        }
+        self.set_stages(self.stage("canary", fleets=["canary"]), self.stage("everyone", fleets=["main"]))
+        return self
+
+    def __exit__(self, *details):
+        self._server.__exit__(*details)
+
+    def stage(self, name, **settings):
+        self.manifest["checks"][name] = {"http": {"url": f"{self._server.url}/{name}"}}
+        return {"name": name, "checks": [name], "interval": "50ms", "timeout": "60s", **settings}
+
+    def set_stages(self, *stages):
+        self.manifest["stages"] = list(stages)
+
+    def use_traffic_stages(self):
+        """No fleets: ESP splits the traffic."""
+        self.manifest["service"]["proxy"] = "esp"
+        self.manifest["fleets"], self.groups = {}, []
+        self.set_stages(self.stage("canary", traffic=10), self.stage("everyone", traffic=50))
+
+    def pin(self, version):
+        for fleet in self.manifest["fleets"].values():
+            fleet["launch_template_version"] = version
+
+    def write_spec(self, title, **options):
+        (self.folder / "openapi.json").write_text(spec(title, **options))
+
+    def simulate(self, action, **variables):
+        self._save()
+        return Result(*Procedure(action, {"manifest": "release.json", "folder": self.folder, **variables}).run())
+
+    def start(self, action, *arguments, **variables):
+        self._save()
+        variables = {f"release_{name}": value for name, value in {"manifest": "release.json", **variables}.items()}
+        return Playbook(
+            f"slipway.rollout.{action}", *arguments, variables=variables, cwd=self.folder, env=self.sandbox.env
+        )
+
+    def play(self, action, *arguments, **variables):
+        run = self.start(action, *arguments, **variables).wait()
+        return Result(run.status == 0, run.stats, run.output)
+
+    def title(self, config_id):
+        configs = self.sandbox.google.configs_with_id(config_id, SERVICE)
+        return configs[0]["title"] if configs else config_id
+
+    def traffic(self):
+        return {self.title(config_id): share for config_id, share in self.sandbox.google.traffic(SERVICE).items()}
+
+    def serving(self, group):
+        """The titles on the group and its instances."""
+        stamps = [self.sandbox.aws.tags(group), *(instance["tags"] for instance in self.sandbox.aws.instances(group))]
+        return {self.title(tags.get(STAMP)) for tags in stamps}
+
+    def templates(self, group):
+        running = {str(instance["template_version"]) for instance in self.sandbox.aws.instances(group)}
+        return running | {self.sandbox.aws.group(group)["LaunchTemplate"]["Version"]}
+
+    def everywhere(self):
+        return set(self.traffic()).union(*map(self.serving, self.groups))
+
+    def _save(self):
+        (self.folder / "release.json").write_text(json.dumps(self.manifest))
+
+    def _answer_check(self, request):
+        stage = next(stage for stage in self.manifest["stages"] if stage["name"] == request.path[1:])
+        if self.on_check:
+            self.on_check(stage["name"])
+        groups = [group for fleet in stage.get("fleets", ()) for group in self.manifest["fleets"][fleet]["groups"]]
+        serving = set().union(*map(self.serving, groups)) if groups else set(self.traffic())
+        if any("bad" in str(title) for title in serving):
+            return Reply(500, b"")
+        self.checked.append((stage["name"], serving))
+        return Reply(200, b"")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.slipway.rollout.plugins.plugin_utils._hcl.functions.table import FUNCTIONS
+from ansible_collections.slipway.rollout.plugins.plugin_utils._hcl.functions.table import function_names
 from tests.playbook import ROOT
 from tests.unit.hcl.evaluation import outcome, read_exactly, same
 
@@ -54,7 +54,8 @@ GRAMMAR = {
     "scalar": "1 ; <string> ; <string> ; <number> ; <bool>",
     "numbers": "[3, 1, 2] ; [<number>, <number>] ; range(<small>) ; range(<small>, 9, 2.5) ; toset([<number>, 10, 9])",
     "list": """[] ; ["b", "a", "b"] ; [1, "a", true] ; [<string>, <string>] ; [<any>, <any>] ; [<map>, <map>]
-        <numbers> ; tolist(<list>) ; toset(<list>) ; concat(<list>, <list>) ; distinct(<list>) ; compact(<list>) ; sort(<list>)
+        <numbers> ; tolist(<list>) ; toset(<list>) ; concat(<list>, <list>) ; distinct(<list>)
+        compact(<list>) ; sort(<list>)
         reverse(<list>) ; flatten([<list>, <any>]) ; slice(<list>, 0, <small>) ; chunklist(<list>, <small>)
         coalescelist(<list>, <list>) ; setunion(<list>, <list>) ; setintersection(<list>, <list>)
         setsubtract(<list>, <list>) ; setproduct(<list>, <list>) ; keys(<map>) ; values(<map>)
@@ -99,7 +100,7 @@ def ask_opentofu(expressions, folder):
 
 def test_the_grammar_calls_every_function_that_opentofu_has():
     called = set(re.findall(r"(\w+)\(", "".join(GRAMMAR.values())))
-    assert FUNCTIONS.keys() - called == {"did_you_mean"}
+    assert set(function_names()) - called == {"did_you_mean"}
 
 
 @pytest.mark.parametrize("seed", range(10))

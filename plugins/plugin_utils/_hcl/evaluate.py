@@ -5,12 +5,14 @@ from contextlib import suppress
 from typing import Any
 
 from . import nodes, operators
-from .convert import convert, convertible, require
+from .conditionals import evaluate_conditional
+from .convert import convert, require
 from .errors import HIDDEN, HclError, Problem, RefusedError, Span, combined, mistake
 from .functions.table import find_function
 from .limits import Budget, check_size
 from .nodes import Expression
-from .types import ANY, BOOL, STRING, Type, object_type, unify
+from .references import free_names
+from .types import ANY, BOOL, STRING, Type
 from .values import OUTSIDE, Value, boolean, describe, list_of, object_of, show, stamp, stand_in, string, tuple_of
 
 # A name stands for a value, or for a namespace such as `local` whose members are filled in as they are evaluated.
@@ -21,18 +23,31 @@ class Evaluator:
     def __init__(self, budget: Budget, *, redact: bool = False) -> None:
         self.budget = budget
         self._redact = redact  # the result is an error message
+        self._seen: set[int] = set()
+        self._invariants: dict[int, Value | None] = {}
 
     def evaluate(self, node: Expression, scope: Scope) -> Value:
         self.budget.spend(1)
+        if known := self._invariants.get(id(node)):
+            return known
         try:
             value = _HANDLERS[type(node)](self, node, scope)
         except HclError as error:
             raise error.at(node.span) from None
         if value.is_stand_in:
             raise RefusedError
-        if value.origin is OUTSIDE:
-            return value.copy(node.span)
-        return stamp(value, node.span, secret=False)
+        value = value.copy(node.span) if value.origin is OUTSIDE else stamp(value, node.span, secret=False)
+        if value.depth:
+            self._remember(node, scope, value)
+        return value
+
+    def _remember(self, node: Expression, scope: Scope, collection: Value) -> None:
+        """Keeps what a loop makes again and again from variables and locals alone, such as keys(var.fleets)."""
+        if id(node) not in self._seen:
+            self._seen.add(id(node))
+        elif id(node) not in self._invariants:
+            is_fixed = all(name in ("var", "local") and isinstance(scope.get(name), dict) for name in free_names(node))
+            self._invariants[id(node)] = collection if is_fixed else None
 
     def typed(self, node: Expression, scope: Scope, wanted: Type) -> Value:
         value = self.evaluate(node, scope)
@@ -123,40 +138,6 @@ class Evaluator:
             return left
         convert(right, BOOL)
         return left
-
-    def _conditional(self, node: nodes.Conditional, scope: Scope) -> Value:
-        condition = self.typed(node.condition, scope, BOOL).data
-        taken, other = (node.if_true, node.if_false) if condition else (node.if_false, node.if_true)
-        value = self.evaluate(taken, scope)
-        other_type = self._type_of(other, scope)
-        if value.broken or other_type in (ANY, value.type):
-            return value
-        self.budget.spend(value.size)
-        common = other_type if value.type == ANY else unify([value.type, other_type])
-        if common is None or not (convertible(value.type, common) and convertible(other_type, common)):
-            nouns = [value.type.noun, other_type.noun][:: 1 if condition else -1]
-            found = "their elements differ" if nouns[0] == nouns[1] else f"they are {nouns[0]} and {nouns[1]}"
-            raise mistake(f"both results of a condition must have the same type, but {found}.")
-        return convert(value, common)
-
-    def _type_of(self, node: Expression, scope: Scope) -> Type:
-        """The type of a branch that is not taken. Its mistakes do not count, but its form can still tell its type."""
-        if isinstance(node, nodes.TupleOf):
-            return Type("tuple", tuple(self._type_of(element, scope) for element in node.elements))
-        if isinstance(node, nodes.Template):
-            return STRING
-        if isinstance(node, nodes.Conditional):
-            types = [self._type_of(node.if_true, scope), self._type_of(node.if_false, scope)]
-            return unify(each for each in types if each != ANY) or ANY
-        try:
-            if isinstance(node, nodes.ObjectOf):
-                return object_type(
-                    {self.typed(k, scope, STRING).data: self._type_of(v, scope) for k, v in node.entries}
-                )
-            value = self.evaluate(node, scope)
-        except HclError:
-            return operators.result_type(node.rest[-1][0]) if isinstance(node, nodes.Operations) else ANY
-        return ANY if value.broken else value.type
 
     def _traversal(self, node: nodes.Traversal, scope: Scope) -> Value:
         namespace = scope.get(node.start.name) if isinstance(node.start, nodes.Name) else None
@@ -298,7 +279,7 @@ _HANDLERS: dict[type, Callable[[Evaluator, Any, Scope], Value]] = {
     nodes.ObjectOf: Evaluator._object,
     nodes.Unary: Evaluator._unary,
     nodes.Operations: Evaluator._operations,
-    nodes.Conditional: Evaluator._conditional,
+    nodes.Conditional: evaluate_conditional,
     nodes.Traversal: Evaluator._traversal,
     nodes.For: Evaluator._for,
     nodes.Call: Evaluator._call,

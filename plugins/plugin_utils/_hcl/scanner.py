@@ -33,7 +33,7 @@ _STRAY_HINTS = {
     "$": '"${ }" only works inside a string. Here, write the expression alone.',
     ":": 'a manifest has no providers, and its functions have no "::" in their names.',
     "/": 'this comment is never closed. End it with "*/".',
-    "<": "a heredoc starts with <<EOT or <<-EOT, with nothing after it on the line.",
+    "<": "a heredoc starts with <<EOT or <<-EOT, with nothing after it on the line, not even a space.",
 }
 
 

@@ -19,7 +19,7 @@ _PLAIN_KEY = re.compile(r"[^\W\d][\w-]{0,59}")
 class Value:
     """`data` is None, a bool, a Number, a str, a tuple of values, or a dict of values that is sorted by key."""
 
-    __slots__ = ("broken", "data", "depth", "keys", "origin", "path", "secret", "size", "spelling", "type")
+    __slots__ = ("broken", "data", "depth", "keys", "origin", "path", "positions", "secret", "size", "spelling", "type")
 
     def __init__(self, type_: Type, data: Any, origin: Span | None = None, *, secret: bool = False) -> None:
         self.type = type_
@@ -30,6 +30,7 @@ class Value:
         self.keys: dict[str, Value] | None = None  # a mapping's keys, with their own origin and secrecy
         self.path = ""  # its place in the data, once a schema has accepted it
         self.spelling: str | None = None  # a bare YAML or JSON scalar, as it was written
+        self.positions: dict[object, int] | None = None  # kept by position_of
         self.size = 1
         self.depth = 0
 
@@ -190,6 +191,13 @@ def identity(value: Value) -> object:
     if value.is_sequence:
         return value.type, tuple(map(identity, value.data))
     return None if value.is_null else (value.type.kind, numbers.as_printed(value.data))
+
+
+def position_of(wanted: Value, items: Value) -> int | None:
+    """Where a list first has the value. The list keeps an index, since validations search it once per element."""
+    if items.positions is None:
+        items.positions = {identity(each): position for position, each in reversed(list(enumerate(items.data)))}
+    return items.positions.get(identity(wanted))
 
 
 def _set_order(value: Value) -> tuple[bool, Any]:

@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from ansible_collections.slipway.rollout.plugins.plugin_utils._hcl.functions.table import FUNCTIONS
+from ansible_collections.slipway.rollout.plugins.plugin_utils._hcl.functions.table import function_names
 from ansible_collections.slipway.rollout.plugins.plugin_utils._manifest.load import ManifestError
 
 CONTEXT = {"var": {"password": "hunter2", "pin": 987654, "tagged": "!hunter2 a", "json": '{"hunter2": 1}'}}
@@ -62,7 +62,7 @@ def test_an_error_shows_nothing_made_from_context(report, expression):
 def test_no_function_shows_an_argument_or_a_result_from_context(load):
     arguments = ["var.password", "var.pin", "[var.password]", "{ (var.password) = var.pin }", '"%d"', "1"]
     calls = [*arguments, *(f"{a}, {b}" for a in arguments for b in arguments[:2]), "var.password, var.pin, var.pin"]
-    for name in FUNCTIONS:
+    for name in function_names():
         with pytest.raises(ManifestError) as caught:
             load("".join(f"a{n} = !jsonencode([{name}({call})])\n" for n, call in enumerate(calls)), context=CONTEXT)
         assert_no_leak(str(caught.value))

@@ -32,7 +32,7 @@ CASES = {
     "exponent in text": ("hcl", 'a = tonumber("1e-999999999")', RANGE),
     "range": ("hcl", "a = range(1e9)", "more than 1024 numbers"),
     "setproduct": ("hcl", "a = setproduct(range(1000), range(1000), range(1000))", LARGE),
-    "nested for": ("hcl", "a = [for a in range(999) : [for b in range(999) : range(999)]]", LARGE),
+    "nested for": ("hcl", "a = [for a in range(999) : [for b in range(999) : range(a, 999)]]", LARGE),
     "width": ("hcl", 'a = format("%999999999d", 1)', "a width or precision may be at most 1,000"),
     "indent": ("hcl", 'a = indent(1e12, "a\\nb")', LARGE),
     "replace": ("hcl", f'a = replace({MEGABYTE}, " ", {MEGABYTE})', LARGE),
@@ -54,7 +54,7 @@ def test_input_past_a_limit_is_refused(errors, name):
 )
 def test_endless_work_is_refused_even_inside_try(errors, monkeypatch, limit, amount, message):
     monkeypatch.setattr(limits, limit, amount)
-    (line,) = errors("a = try([for a in range(999) : 1 if [for b in range(999) : 1 if false] != []], 1)")
+    (line,) = errors("a = try([for a in range(999) : 1 if [for b in range(999) : a if false] != []], 1)")
     assert line.startswith(f"m.hcl:1:5: this takes too much work: the limit is {message}")
 
 
@@ -65,3 +65,12 @@ def test_long_chains_are_not_nesting(load):
 
 def test_nesting_within_the_limit_loads(load):
     assert str(load("a = " + "[" * 60 + "]" * 60, schema='variable "a" {}')["a"]) == "[" * 60 + "]" * 60
+
+
+def test_a_cross_check_of_every_element_takes_steps_in_proportion(load, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_STEPS", 50_000)
+    text = """
+        locals { all = { for n in range(1000) : "n${n}" => { id = n } } }
+        a = alltrue([for each in local.all : contains(values(local.all)[*].id, each.id)])
+    """
+    assert load(text) == {"a": True}

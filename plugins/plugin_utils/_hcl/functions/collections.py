@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from ..convert import convert, convertible, require
 from ..limits import MAX_RANGE
 from ..numbers import Number, rounded
-from ..operators import attribute, equal
+from ..operators import attribute
 from ..types import ANY, BOOL, NUMBER, STRING, collection_type, unify
-from ..values import Value, describe, identity, list_of, null, number, object_of, tuple_of
+from ..values import Value, describe, identity, list_of, null, number, object_of, position_of, tuple_of
 from .signature import (
     Function,
     amount,
@@ -97,10 +97,10 @@ def _flattened(items: Value) -> Iterator[Value]:
 
 
 def _index(items: Value, wanted: Value) -> int:
-    for position, element in enumerate(items.data):
-        if equal(element, wanted):
-            return position
-    raise ValueError("the list has no such element. Test with contains() first.")
+    position = position_of(wanted, items)
+    if position is None:
+        raise ValueError("the list has no such element. Test with contains() first.")
+    return position
 
 
 def _keys(value: Value) -> Value:
@@ -185,7 +185,7 @@ FUNCTIONS = {
     "coalescelist": Function(_coalescelist, nullable, rest=nullable),
     "compact": Function(lambda items: _like(items, (each for each in items.data if each.data)), string_list),
     "concat": Function(_concat, ordered, rest=ordered),
-    "contains": Function(lambda items, wanted: any(equal(each, wanted) for each in items.data), sequence, anything),
+    "contains": Function(lambda items, wanted: position_of(wanted, items) is not None, sequence, anything),
     "distinct": Function(_distinct, uniform_list),
     "element": Function(_element, ordered, whole),
     "flatten": Function(lambda items: tuple_of(_flattened(items)), sequence),

@@ -1,22 +1,15 @@
 """Every function that an expression can call. `try` and `can` are in the evaluator, as they see errors."""
 
+from functools import cache
+from importlib import import_module
+
 from ..errors import HclError, Problem, quote, refusal
 from ..nodes import Name
-from . import arithmetic, collections, conversion, dates, encoding, formatting, network, patterns, sets, strings
 from .signature import Function
 
-FUNCTIONS = {
-    **arithmetic.FUNCTIONS,
-    **collections.FUNCTIONS,
-    **conversion.FUNCTIONS,
-    **dates.FUNCTIONS,
-    **encoding.FUNCTIONS,
-    **formatting.FUNCTIONS,
-    **network.FUNCTIONS,
-    **patterns.FUNCTIONS,
-    **sets.FUNCTIONS,
-    **strings.FUNCTIONS,
-}
+# The modules beside this one that have a FUNCTIONS table, most used first. Each is imported only when a search gets
+# to it, because Ansible compiles a plugin's code anew in every task.
+_GROUPS = "collections strings patterns arithmetic conversion sets encoding formatting network dates"
 
 # Terraform has these, so try() must not quietly fall back to its next argument.
 _LEFT_OUT = {
@@ -31,13 +24,23 @@ _LEFT_OUT = {
 }
 
 
+@cache
+def _group(name: str) -> dict[str, Function]:
+    return dict(import_module(f".{name}", __package__).FUNCTIONS)
+
+
+def function_names() -> list[str]:
+    return [name for group in _GROUPS.split() for name in _group(group)]
+
+
 def find_function(name: Name) -> Function:
-    if name.name in FUNCTIONS:
-        return FUNCTIONS[name.name]
+    for group in map(_group, _GROUPS.split()):
+        if name.name in group:
+            return group[name.name]
     if name.name in ("try", "can"):
         raise refusal(f'{name.name}() does not take "...". Write out its arguments.', name.span)
     for reason, names in _LEFT_OUT.items():
         if name.name in names.split():
             raise refusal(f"{name.name}() is not available: {reason}. Pass the value in as context.", name.span)
     message = f"no function is named {quote(name.name)}."
-    raise HclError(Problem(name.span, message, misspelt=(name.name, [*FUNCTIONS, "try", "can"])))
+    raise HclError(Problem(name.span, message, misspelt=(name.name, [*function_names(), "try", "can"])))

@@ -12,6 +12,7 @@ class ActionModule(ReleaseAction):
             arguments["fleets"].get("groups", []),
             arguments.get("preview", {}),
             arguments.get("failed_plan", {}),
+            arguments.get("reached"),
         )
         plan = PLANNERS[arguments["action"]](observed)
         diff, warnings = plan.pop("diff", []), plan.pop("warnings", [])

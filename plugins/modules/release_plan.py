@@ -36,6 +36,9 @@ options:
   failed_plan:
     description: For a rollback, the plan of the run that failed.
     type: dict
+  reached:
+    description: For a rollback, the last stage that the failed run began.
+    type: str
   quiet:
     description: Do not print the plan.
     type: bool

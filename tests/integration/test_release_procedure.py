@@ -57,6 +57,25 @@ def test_a_promotion_that_keeps_failing_rolls_the_fleets_back(project, sandbox):
     assert project.everywhere() == {"v1"}
 
 
+def test_traffic_is_rolled_back_even_if_the_read_lags_behind_the_shift(project, sandbox):
+    project.use_traffic_stages()
+    project.write_spec("bad")
+    project.on_check = lambda stage: sandbox.fail("ListServiceRollouts", "stale")
+    project.simulate("release").ended("rolled_back", ok=False)
+    assert project.traffic() == {"v1": 100}
+
+
+def test_a_rollout_that_timed_out_is_replaced_by_the_rollback(project, sandbox):
+    def only_the_promotion_hangs(record):
+        sandbox.google.operation_seconds = 600 if "-promote." in str(record.params) else 0.05
+
+    project.manifest["service"]["timeout"] = "3s"
+    sandbox.before_request = only_the_promotion_hangs
+    assert "Timed out" in project.simulate("release").ended("rolled_back", ok=False).message
+    assert [rollout["status"] for rollout in sandbox.google.rollouts(SERVICE)] == ["SUCCESS", "CANCELLED", "SUCCESS"]
+    assert project.everywhere() == {"v1"}
+
+
 def test_a_failed_rollback_says_what_is_left_and_can_be_finished(project, sandbox):
     project.write_spec("bad")
     project.on_check = lambda stage: sandbox.aws.planned_refresh_failures.setdefault("canary", ["No capacity"])

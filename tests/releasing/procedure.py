@@ -65,7 +65,7 @@ class Procedure:
 
     def _decide(self, action, service, groups):
         failed_plan = self.plan if action == "rollback" else {}
-        plan = PLANNERS[action](Observed(self.release, service, groups, self.preview, failed_plan))
+        plan = PLANNERS[action](Observed(self.release, service, groups, self.preview, failed_plan, self.stage))
         return json.loads(json.dumps(plan))
 
     def _plan(self, service, groups):

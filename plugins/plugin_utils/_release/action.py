@@ -25,7 +25,8 @@ class ReleaseAction(ActionBase):
             return {"failed": True, "changed": False, "msg": str(error), "cause": error.cause}
 
     def show(self, lines: Iterable[str]) -> None:
-        Display().display("\n".join(f"  {line}" for line in lines))
+        if text := "\n".join(f"  {line}" for line in lines):
+            Display().display(text)
 
 
 def _plain(value: Any) -> Any:

@@ -11,16 +11,24 @@ from .records import PROGRESS_TAG, Marker, Move, Progress, State, Version
 from .release import Release
 from .world import SeenGroup, World
 
-_BACKWARD = (State.REVERTING, State.REVERTED)
-
 
 @dataclass(frozen=True)
 class RollbackPlan:
-    shift: TrafficChange | None
-    update: list[GroupChange]
-    record: list[GroupChange]
-    stranded: list[str]  # What has nothing to go back to.
+    shift: TrafficChange | None = None
+    update: tuple[GroupChange, ...] = ()
+    record: tuple[GroupChange, ...] = ()
+    stranded: tuple[str, ...] = ()  # What has nothing to go back to.
     note: str = ""
+
+    @classmethod
+    def of(cls, world: World, serial: int, traffic: Traffic, targets: dict[SeenGroup, Version]) -> "RollbackPlan":
+        update, record = [], []
+        for group, target in targets.items():
+            reverting = Progress(serial, State.REVERTING, target)
+            update.append(GroupChange.begin(group, reverting, target, describe=False))
+            record.append(GroupChange.record(group, reverting, replace(reverting, state=State.REVERTED)))
+        shift = TrafficChange(world.history.traffic, traffic, Marker(serial, Move.ROLLBACK)) if traffic else None
+        return cls(shift, tuple(update), tuple(record))
 
     @property
     def has_work(self) -> bool:
@@ -36,22 +44,31 @@ class RollbackPlan:
 
     def as_arguments(self) -> Json:
         return {
-            "shift": self.shift and self.shift.as_arguments(),
+            # With no expectation, a rollout of ours that is stuck is replaced instead of being taken for a rival's.
+            "shift": self.shift and self.shift.as_arguments() | {"expected": None},
             "update": as_fleets(self.update, hurry=True),
             "record": as_fleets(self.record),
             "steps": self.steps,
-            "stranded": self.stranded,
+            "stranded": list(self.stranded),
             "note": self.note,
         }
 
 
-def undo_failed_run(world: World, serial: int, own_records: list[str]) -> RollbackPlan:
-    forward = [group for group in world.groups if group.progress and group.progress.state not in _BACKWARD]
-    taken = [group.name for group in forward if group.value(PROGRESS_TAG) not in own_records]
+def undo_failed_run(world: World, plan: Json, reached: str | None) -> RollbackPlan:
+    """`plan` is the failed run's, and `reached` the last stage that it began."""
+    taken = [
+        group.name
+        for group in world.groups
+        if group.progress and not group.progress.is_backward and group.value(PROGRESS_TAG) not in plan["own_records"]
+    ]
     if taken:
         raise ConflictError(f"Someone else is releasing to {listing(taken)}, and a rollback would undo their work.")
+    names = [stage["name"] for stage in plan["stages"]]
+    begun = plan["stages"][: names.index(reached) + 1] if reached in names else []
+    # The run knows that it shifted traffic, even if this read lags behind.
+    shifted = world.baseline_id == plan["over"] and any(stage["shift"] for stage in begun)
     # A promotion can take effect although its task failed.
-    return _undo(world, finished_too=world.serial == serial)
+    return _undo(world, plan["serial"], finished_too=True, shifted=shifted)
 
 
 def undo_release(release: Release, world: World, config_id: str | None) -> RollbackPlan:
@@ -62,7 +79,7 @@ def undo_release(release: Release, world: World, config_id: str | None) -> Rollb
     is_latest = (not release.service or _latest_config(world) == config_id) and all(
         release.pinned_version(group.fleet["name"]) in (None, group.template) for group in world.groups
     )
-    plan = _undo(world, finished_too=is_latest and not release.unfinished_only)
+    plan = _undo(world, world.serial, finished_too=is_latest and not release.unfinished_only)
     if plan.has_work or plan.stranded or plan.note:
         return plan
     if world.is_undone(world.serial):
@@ -77,49 +94,32 @@ def undo_release(release: Release, world: World, config_id: str | None) -> Rollb
 
 def go_back_to(world: World, config_id: str) -> RollbackPlan:
     def target(group: SeenGroup) -> Version:
+        """The template version goes back too where the way back is known to belong with it."""
         way_back = group.way_back or Version()
-        fits = way_back.config == config_id or world.is_open(group)
-        return Version(
-            config_id, way_back.template if fits and (group.stamp != config_id or world.is_open(group)) else None
-        )
+        belongs = world.is_open(group) or way_back.config == config_id != group.stamp
+        return Version(config_id, way_back.template if belongs else None)
 
-    moves = world.history.traffic != {config_id: 100} or bool(world.provisional)
+    moves = not world.history.serves({config_id: 100}) or bool(world.provisional)
     away = [group for group in world.groups if world.is_open(group) or not group.is_at(target(group))]
     if not moves and not away:
-        return RollbackPlan(None, [], [], [], f"{config_id} already serves everywhere.")
-    groups = [group for group in world.groups if group in away or _is_in_latest(world, group)]
-    return _plan(world, {config_id: 100} if moves else {}, {group: target(group) for group in groups})
+        return RollbackPlan(note=f"{config_id} already serves everywhere.")
+    targets = {group: target(group) for group in world.groups if group in away or group.is_in(world.serial)}
+    return RollbackPlan.of(world, max(world.serial, 1), {config_id: 100} if moves else {}, targets)
 
 
-def _undo(world: World, *, finished_too: bool) -> RollbackPlan:
-    finished = finished_too and world.is_finished(world.serial)
-    promotion = Marker(world.serial, Move.PROMOTE)
+def _undo(world: World, serial: int, *, finished_too: bool, shifted: bool = False) -> RollbackPlan:
+    finished = finished_too and world.is_finished(serial)
     traffic, note = None, ""
-    if world.provisional:
-        traffic = world.baseline
-    elif finished and world.markers[:1] == [promotion]:
+    if finished and world.markers[:1] == [Marker(serial, Move.PROMOTE)]:
         traffic = world.settled[1].traffic if len(world.settled) > 1 else {}
-    elif (finished or world.can_resume) and any(marker and marker.serial == world.serial for marker in world.markers):
+    elif shifted or world.provisional or world.is_moving:
+        traffic = world.baseline
+    elif (finished or world.can_resume) and any(marker and marker.serial == serial for marker in world.markers):
         note = f"The traffic stays at {describe_traffic(world.history.traffic)}, which someone else rolled out."
-    groups = [group for group in world.groups if world.is_open(group) or (finished and _is_in_latest(world, group))]
+    groups = [group for group in world.groups if world.is_open(group) or (finished and group.is_in(serial))]
     targets = {group: group.way_back for group in groups if group.way_back and _can_go_back(group)}
-    stranded = [*(["the traffic"] if traffic == {} else []), *(group.name for group in groups if group not in targets)]
-    return replace(_plan(world, traffic or {}, targets), stranded=stranded, note=note)
-
-
-def _plan(world: World, traffic: Traffic, targets: dict[SeenGroup, Version]) -> RollbackPlan:
-    serial = max(world.serial, 1)
-    update, record = [], []
-    for group, target in targets.items():
-        reverting = Progress(serial, State.REVERTING, target)
-        update.append(GroupChange.begin(group, reverting, target, describe=False))
-        record.append(GroupChange.record(group, reverting, replace(reverting, state=State.REVERTED)))
-    shift = TrafficChange(world.history.traffic, traffic, Marker(serial, Move.ROLLBACK)) if traffic else None
-    return RollbackPlan(shift, update, record, [])
-
-
-def _is_in_latest(world: World, group: SeenGroup) -> bool:
-    return bool(group.progress and group.progress.serial == world.serial and group.progress.state is not State.REVERTED)
+    stranded = (*(["the traffic"] if traffic == {} else []), *(group.name for group in groups if group not in targets))
+    return replace(RollbackPlan.of(world, serial, traffic or {}, targets), stranded=stranded, note=note)
 
 
 def _can_go_back(group: SeenGroup) -> bool:
@@ -131,6 +131,5 @@ def _latest_config(world: World) -> str | None:
     promotion = Marker(world.serial, Move.PROMOTE)
     if promotion in world.markers:
         return main_config(world.history.served[world.markers.index(promotion)].traffic)
-    return next(
-        (group.progress.target.config for group in world.groups if group.progress and _is_in_latest(world, group)), None
-    )
+    records = (group.progress for group in world.groups if group.progress and group.is_in(world.serial))
+    return next((progress.target.config for progress in records), None)

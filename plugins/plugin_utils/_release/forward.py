@@ -33,6 +33,7 @@ class StagePlan:
 @dataclass(frozen=True)
 class ReleasePlan:
     serial: int
+    over: str | None
     stages: list[StagePlan]  # Those that have not passed.
     gate: Stage | None
     interrupted: bool  # Someone else rolled out since this release began.
@@ -57,9 +58,9 @@ class ReleasePlan:
     def as_arguments(self) -> Json:
         return {
             "serial": self.serial,
+            "over": self.over,
             "stages": [plan.as_arguments() for plan in self.before_gate],
             "gate": self.gate and self.gate.name,
-            "interrupted": self.interrupted,
             "confirm": as_fleets(self.confirm),
             "promote": self.promote and self.promote.as_arguments(),
             "finish": as_fleets(self.finish),
@@ -86,6 +87,7 @@ class Planner:
         written = {self._progress(group, state).encode() for group in self._members for state in State}
         return ReleasePlan(
             self._serial,
+            self.world.baseline_id,
             stages,
             gate=next((plan.stage for plan in stages if self._needs_approval(plan.stage)), None),
             interrupted=self._interrupted,
@@ -109,10 +111,6 @@ class Planner:
         return self.world.serial + (not self.world.can_resume)
 
     @cached_property
-    def _over(self) -> str | None:
-        return self.world.settled[0].rollout_id if self.world.settled else None
-
-    @cached_property
     def _config_changes(self) -> bool:
         return self.config_id is not None and self.world.baseline != {self.config_id: 100}
 
@@ -133,7 +131,9 @@ class Planner:
             return False
         if first.fleets:
             return any(
-                group.progress and group.progress.serial == self._serial and group.progress.over != self._over
+                group.progress
+                and group.progress.serial == self._serial
+                and group.progress.over != self.world.baseline_id
                 for group in self._members_of(first)
             )
         return not self.world.provisional and any(
@@ -152,7 +152,7 @@ class Planner:
         return Version(self.config_id, self.release.pinned_version(group.fleet["name"]))
 
     def _progress(self, group: SeenGroup, state: State) -> Progress:
-        return Progress(self._serial, state, self._target(group), self._over)
+        return Progress(self._serial, state, self._target(group), self.world.baseline_id)
 
     def _way_back(self, group: SeenGroup) -> Version:
         target = self._target(group)

@@ -83,7 +83,7 @@ class Run:
         reason = str(self.failure.get("msg") or "A task failed.").strip()
         if self.rollback or self.rollback_failure:
             return self._rolled_back(reason)
-        if self.stage is None:
+        if self.stage is None and self.failure.get("cause") != "conflict":
             return Ending("failed", reason, ok=False)
         return Ending("stopped", f"{reason} {_DECIDE}", ok=False)
 

@@ -24,6 +24,7 @@ class Observed:
     groups: list[Json]
     preview: Json  # For a rollback: the manifest's spec, as endpoints_service sees it.
     failed_plan: Json  # For the rollback of a failed run.
+    reached: str | None  # The last stage that it began.
 
     @property
     def world(self) -> World:
@@ -62,7 +63,7 @@ def plan_release(observed: Observed) -> Json:
 def plan_rollback(observed: Observed) -> Json:
     release, world = observed.release, observed.world
     if observed.failed_plan:
-        plan = undo_failed_run(world, observed.failed_plan["serial"], observed.failed_plan["own_records"])
+        plan = undo_failed_run(world, observed.failed_plan, observed.reached)
     elif release.rollback_to:
         if not observed.service.get("exists"):
             raise RolloutError("release_rollback_to names a config, but the manifest has no service that exists.")

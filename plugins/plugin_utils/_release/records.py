@@ -48,6 +48,10 @@ class Progress:
     target: Version
     over: str | None = None  # The rollout that was serving. Checks count only for as long as it is.
 
+    @property
+    def is_backward(self) -> bool:
+        return self.state in (State.REVERTING, State.REVERTED)
+
     def encode(self) -> str:
         target = self.target
         return _encode(

@@ -1,8 +1,9 @@
 """Plans and states as text for people."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ...module_utils._asg.tags import OUR_PREFIX, metadata_warnings
+from ...module_utils._durations import seconds
 from ...module_utils._endpoints.history import describe_traffic
 from ...module_utils._module import Json
 from ...module_utils._words import count, listing
@@ -18,7 +19,6 @@ _MOST_API_CHANGES = 30
 
 def describe_plan(release: Release, plan: ReleasePlan, service: Json) -> Iterator[str]:
     if not plan.has_work:
-        yield "Nothing to change."
         return
     if plan.interrupted:
         yield "Someone else rolled out since this release began, so every stage is checked again."
@@ -105,10 +105,11 @@ def _describe_stage(plan: StagePlan) -> Iterator[str]:
     if plan.shift:
         yield f"traffic: {describe_traffic(plan.shift.after)}"
     if plan.stage.checks:
-        yield f"check {', '.join(plan.stage.checks)} for {plan.stage.bake}"
+        baking = f" for {plan.stage.bake}" if seconds(plan.stage.bake, "bake") else ""
+        yield f"check {', '.join(plan.stage.checks)}{baking}"
 
 
-def _describe_groups(changes: list[GroupChange]) -> Iterator[str]:
+def _describe_groups(changes: Iterable[GroupChange]) -> Iterator[str]:
     alike: dict[str, list[GroupChange]] = {}
     for change in changes:
         alike.setdefault(", ".join(_differences(change)) or "only the release's record", []).append(change)

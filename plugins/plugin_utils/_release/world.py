@@ -58,6 +58,10 @@ class SeenGroup:
         versions = [self.template, *(version.template for version in self.instances)]
         return next((version for version in versions if version and version.isdigit()), None)
 
+    def is_in(self, serial: int) -> bool:
+        """That release changed it, and has not been undone on it."""
+        return bool(self.progress and self.progress.serial == serial and self.progress.state is not State.REVERTED)
+
     def outdated(self, target: Version) -> int:
         if not self.fleet["refresh"]:
             return 0
@@ -103,6 +107,20 @@ class World:
         """The last good traffic."""
         return self.settled[0].traffic if self.settled else {}
 
+    @property
+    def baseline_id(self) -> str | None:
+        return self.settled[0].rollout_id if self.settled else None
+
+    @cached_property
+    def _running(self) -> list[Marker]:
+        markers = (Marker.in_rollout_id(rollout.rollout_id) for rollout in self.history.rollouts if rollout.running)
+        return [marker for marker in markers if marker and marker.move is not Move.ROLLBACK]
+
+    @property
+    def is_moving(self) -> bool:
+        """A release's rollout is stuck, and could still take effect."""
+        return bool(self._running)
+
     @cached_property
     def _events(self) -> set[tuple[int, State | Move]]:
         states = {(group.progress.serial, group.progress.state) for group in self.groups if group.progress}
@@ -111,7 +129,7 @@ class World:
     @property
     def serial(self) -> int:
         """The latest release's, or 0."""
-        return max((serial for serial, _ in self._events), default=0)
+        return max([0, *(serial for serial, _ in self._events), *(marker.serial for marker in self._running)])
 
     def is_undone(self, serial: int) -> bool:
         """Its rollback has at least begun."""

@@ -5,6 +5,6 @@
     project: "{{ __release_service.project or omit }}"
     timeout: "{{ __release_service.timeout }}"
     traffic: "{{ __release_shift.traffic }}"
-    expected_traffic: "{{ __release_shift.expected }}"
+    expected_traffic: "{{ omit if __release_shift.expected is none else __release_shift.expected }}"
     label: "{{ __release_shift.label }}"
   when: __release_shift is truthy

@@ -12,6 +12,7 @@
         fleets: "{{ __release_fleets }}"
         preview: "{{ __release_preview }}"
         failed_plan: "{{ __release_plan }}"
+        reached: "{{ __release_reached }}"
       register: __release_rollback_planned
 
     - name: Carry out the rollback

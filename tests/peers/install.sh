@@ -5,7 +5,7 @@ cd "$(dirname "$0")/../.."
 peers="$PWD/.cache/peers"
 
 missing=()
-for pair in prometheus:prometheus rclone:rclone gpg:gnupg crontab:cron; do
+for pair in prometheus:prometheus rclone:rclone gpg:gnupg crontab:cron ssh-keygen:openssh-client; do
   command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
 done
 if ((${#missing[@]})); then

@@ -1,17 +1,17 @@
 """Settles what brackets, line ends and keywords mean, which in HCL depends on where they stand.
 
-python-hcl2's grammar is too strict about them in some places and too lax in others. It is given tokens in which a line
-end that means nothing is gone, one that ends an object's entry is a comma, and a keyword is told apart from a name.
+python-hcl2's grammar is too strict about them in some places and too lax in others. So a line end that means nothing is
+dropped here, a keyword is told apart from a name, and each object or block body becomes one token that holds its items.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .errors import HclError, Problem, mistake, quote, refusal
 from .limits import MAX_DEPTH, TOO_DEEP
 from .scanner import Token
 
 _CLOSERS = {"{": "}", "[": "]", "(": ")"}
-_OPERAND_ENDS = frozenset({"name", "number", "string", "heredoc", ")", "]", "}", ".*", "[*]", "..."})
+_OPERAND_ENDS = frozenset({"name", "number", "string", "heredoc", "object", "body", ")", "]", "}", ".*", "[*]", "..."})
 _LEFTOVER = 'this "..." is left over. Remove it, or write the part that it stands for.'
 
 
@@ -19,6 +19,8 @@ _LEFTOVER = 'this "..." is left over. Remove it, or write the part that it stand
 class _Frame:
     kind: str  # "body", "object", "for" or "group"
     opening: Token | None = None
+    start: int = 0  # where its current item starts among the settled tokens
+    items: list[list[Token]] = field(default_factory=list)
     in_value: bool = False
 
 
@@ -30,6 +32,7 @@ class Layout:
         self._pairs: list[tuple[Token, Token]] = []
 
     def settle(self, tokens: list[Token]) -> list[Token]:
+        """A file gives a single "body"."""
         for token in tokens:
             if token.kind in _CLOSERS:
                 self._open(token)
@@ -57,30 +60,39 @@ class Layout:
                 message = f'inside an object, a key needs "=". Write "{key.text} = {{".'
                 self._problems.append(Problem(key, message))
                 self._other(Token("=", token.span))
-        self._frames.append(_Frame(kind, token))
+        self._settled.append(token)
+        self._frames.append(_Frame(kind, token, len(self._settled)))
         if len(self._frames) > MAX_DEPTH:
             raise refusal(TOO_DEEP, token.span)
-        self._settled.append(token)
 
     def _close(self, token: Token) -> None:
-        opening = self._frames.pop().opening
+        frame = self._frames[-1]
+        opening = frame.opening
         if token.kind != (_CLOSERS[opening.kind] if opening else "end"):
             raise self._unbalanced(opening, token)
         if opening:
             self._pairs.append((opening, token))
+        if frame.kind in ("body", "object"):
+            self._end_item(token)
+            span = self._settled.pop().span.to(token.span) if opening else token.span
+            token = Token(frame.kind, span, items=tuple(frame.items))
+        self._frames.pop()
         self._settled.append(token)
 
     def _end_line(self, token: Token) -> None:
         frame = self._frames[-1]
-        if frame.kind == "body" and self._previous() != "newline":
-            self._settled.append(token)
-        elif frame.kind == "object" and self._previous() not in ("{", ","):
-            self._settled.append(Token(",", token.span))
+        if frame.kind == "body" or (frame.kind == "object" and len(self._settled) > frame.start):
+            self._end_item(token)
+
+    def _end_item(self, token: Token) -> None:
+        frame = self._frames[-1]
+        frame.items.append([*self._settled[frame.start :], Token("end", token.span)])
+        del self._settled[frame.start :]
         frame.in_value = False
 
     def _name(self, token: Token) -> None:
         frame, word = self._frames[-1], token.span.text
-        if word == "for" and self._previous() in ("[", "{") and frame.kind != "body":
+        if word == "for" and self._previous() in ("[", "{") and frame.kind != "body" and not frame.items:
             frame.kind = "for"
             token = Token(word, token.span)
         elif word in ("in", "if") and frame.kind == "for" and self._previous() in _OPERAND_ENDS:
@@ -100,8 +112,10 @@ class Layout:
             # The grammar takes one prefix operator, so a run of them travels as one token.
             self._settled[-1] = Token("!", self._settled[-1].span.to(token.span))
             return
-        if token.kind in ("=", ":", ","):
-            frame.in_value = token.kind != ","
+        if token.kind == "," and frame.kind == "object":
+            self._end_item(token)
+            return
+        frame.in_value |= token.kind in ("=", ":")
         self._settled.append(token)
 
     def _unbalanced(self, opening: Token | None, found: Token) -> HclError:
@@ -140,11 +154,11 @@ def unexpected(tokens: list[Token], index: int) -> HclError:
             message = 'something is missing here. An attribute is written "name = value".'
         else:
             message = f"a value must follow {quote(previous.span.text)}. To go on in the next line, use parentheses."
-    elif previous.span.text == "\n":
+    elif index == 0 or previous.span.text == "\n":
         message = f"a line cannot start with {quote(text)}. To continue the line above, put both in parentheses."
     elif token.kind == "...":
         message = _LEFTOVER
-    elif after_operand and token.kind in ("name", "number", "string", "heredoc", "{"):
+    elif after_operand and token.kind in ("name", "number", "string", "heredoc", "object", "{"):
         message = "a comma or an operator is missing before this."
     elif token.kind == ":" and after_operand:
         message = '":" does not belong here. An attribute is written "name = value".'

@@ -1,7 +1,8 @@
 """Parses HCL with python-hcl2. No other file knows its tree.
 
-The library sees an outline of the file, in which every token takes the same width and every name, number and string is
-the name `x`. A position in its tree is thus an index into our tokens, which hold the text and the true position.
+The library sees an outline of one attribute, block header or object entry at a time. In it, every token takes the same
+width, and every name, number, string and object is the name `x`. So a position in its tree is an index into our tokens,
+a mistake in one item does not hide those in the next, and the many items with the same outline are parsed only once.
 """
 
 import gc
@@ -9,6 +10,7 @@ import math
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import TypeAlias
 
 import hcl2
@@ -23,12 +25,12 @@ from .nodes import Expression
 from .scanner import Scanner, Token
 from .templates import build_template
 from .types import ANY, BOOL, NUMBER
-from .values import Value, string
+from .values import Value, stand_in, string
 
 Branch: TypeAlias = Tree[Leaf]
 
 _WIDTH = 4
-_OUTLINES = {"name": "x", "number": "x", "string": "x", "heredoc": "x", "newline": "\n", "end": "\n"}
+_OUTLINES = {**dict.fromkeys(("name", "number", "string", "heredoc", "object"), "x"), "body": "{}", "end": "\n"}
 _KEYWORDS = {"true": (BOOL, True), "false": (BOOL, False), "null": (ANY, None)}
 _TRAVERSALS = ("get_attr_expr_term", "index_expr_term", "attr_splat_expr_term", "full_splat_expr_term")
 
@@ -48,9 +50,56 @@ def _collector_paused() -> Iterator[None]:
 @_collector_paused()
 def parse(source: Source, problems: list[Problem]) -> nodes.Body:
     """Slips whose meaning is plain go to `problems`, so that checking can go on. Other mistakes raise HclError."""
-    tokens = Layout(problems, is_file=True).settle(Scanner(source, problems).tokens())
-    reader = _Reader(tokens, problems)
-    return reader.body(reader.outline())
+    (file,) = Layout(problems, is_file=True).settle(Scanner(source, problems).tokens())
+    return _body(file, problems)
+
+
+def _body(token: Token, problems: list[Problem]) -> nodes.Body:
+    attributes, blocks = [], []
+    for item in token.items:
+        try:
+            statement = _Reader(item, problems).statement() if len(item) > 1 else None
+        except HclError as error:
+            statement = nodes.Attribute(nodes.Name(item[0].span, item[0].span.text), _stand_in(item, error, problems))
+        if isinstance(statement, nodes.Attribute):
+            attributes.append(statement)
+        elif statement:
+            blocks.append(statement)
+    return nodes.Body(tuple(attributes), tuple(blocks))
+
+
+def _object(token: Token, depth: int, problems: list[Problem]) -> nodes.ObjectOf:
+    if depth > MAX_DEPTH:
+        raise refusal(TOO_DEEP, token.span)
+    entries = []
+    before = token.span._replace(end=token.span.start + 1)
+    for item in token.items:
+        *inside, end = item
+        if not inside and end.span.text == ",":
+            problems.append(Problem(end.span, "this comma follows no entry on its line. Remove it."))
+        elif inside:
+            # Parsed as the file `x = { ... }`.
+            wrapped = [*(Token(kind, before) for kind in ("name", "=", "{")), *inside, end._replace(kind="}"), end]
+            try:
+                entries += _Reader(wrapped, problems).entries(depth + 1)
+            except HclError as error:
+                key = item[0].span
+                entries.append((nodes.Literal(key, string(key.text, key)), _stand_in(item, error, problems)))
+        before = end.span
+    return nodes.ObjectOf(token.span, tuple(entries))
+
+
+def _stand_in(item: list[Token], error: HclError, problems: list[Problem]) -> Expression:
+    """Reports a mistake in the value of `name = ...`, and lets checking go on. Other mistakes end it."""
+    if (item[0].kind, item[1].kind) != ("name", "="):
+        raise error
+    problems += error.problems
+    return nodes.Literal(item[0].span, stand_in(item[0].span))
+
+
+@lru_cache(maxsize=1024)
+def _parse_outline(outline: str) -> list[Branch]:
+    return _branches(_branches(hcl2.parses_to_tree(outline))[0])
 
 
 def _branches(tree: Branch) -> list[Branch]:
@@ -66,36 +115,38 @@ class _Reader:
         self._tokens = tokens
         self._problems = problems
 
-    def outline(self) -> Branch:
+    def _only_statement(self) -> Branch:
         text = "".join(_OUTLINES.get(token.kind, token.kind).ljust(_WIDTH) for token in self._tokens)
         try:
-            return _branches(hcl2.parses_to_tree(text))[0]
+            statement, *others = _parse_outline(text)
         except UnexpectedInput as error:
             at_end = getattr(getattr(error, "token", None), "type", "") == "$END"
             # Rounded up, as the library counts the spaces before "=" and ":" as part of them.
             index = len(self._tokens) if at_end else math.ceil((error.pos_in_stream or 0) / _WIDTH)
             raise unexpected(self._tokens, min(index, len(self._tokens) - 1)) from None
+        if others:
+            raise mistake("start a new line here, or put an operator before this.", self._token(others[0]).span)
+        return statement
 
-    def body(self, tree: Branch, *, one_line: bool = False) -> nodes.Body:
-        attributes, blocks = [], []
-        for item in _branches(tree):
-            first, last = self._extent(item)
-            if not one_line and self._tokens[last + 1].kind not in ("newline", "end"):
-                raise mistake(
-                    "start a new line here: each attribute or block has its own.", self._tokens[last + 1].span
-                )
-            name, *rest = _branches(item)
-            header_end = last if item.data == "attribute" else self._extent([name, *rest][-2])[1] + 1
-            for token in self._tokens[first : header_end + 1]:
-                if token.kind == "newline":
-                    raise mistake("the line ends too early. To go on in the next line, use parentheses.", token.span)
-            if item.data == "attribute":
-                attributes.append(nodes.Attribute(self._name(name), self.expression(rest[0], 0)))
-            else:
-                is_short = self._tokens[header_end + 1].kind != "newline" and len(_branches(rest[-1])) == 1
-                labels = tuple(map(self._label, rest[:-1]))
-                blocks.append(nodes.Block(self._name(name), labels, self.body(rest[-1], one_line=is_short)))
-        return nodes.Body(tuple(attributes), tuple(blocks))
+    def statement(self) -> nodes.Attribute | nodes.Block:
+        tree = self._only_statement()
+        name, *labels, last = _branches(tree)
+        if tree.data == "attribute":
+            return nodes.Attribute(self._name(name), self.expression(last, 0))
+        body = self._tokens[-2]
+        for edge in (body.items[0], body.items[-1]):
+            if len(edge) > 1 and len(body.items) > 1:
+                message = "in a block of several lines, the braces share a line with no attribute. Add a line break."
+                self._problems.append(Problem(edge[0].span, message))
+        return nodes.Block(self._name(name), tuple(map(self._label, labels)), _body(body, self._problems))
+
+    def entries(self, depth: int) -> list[tuple[Expression, Expression]]:
+        term = _branches(self._only_statement())[1]
+        entries = _branches(_branches(term)[0])
+        for entry in entries[1:]:
+            span = self._token(entry).span
+            self._problems.append(Problem(span, f"put a comma or a new line before {quote(span.text)}."))
+        return [(self._key(key, depth), self.expression(value, depth)) for key, value in map(_branches, entries)]
 
     def expression(self, tree: Branch, depth: int) -> Expression:
         while tree.data == "expr_term" and len(tree.children) == 1:
@@ -109,7 +160,7 @@ class _Reader:
 
     def _extent(self, tree: Branch) -> tuple[int, int]:
         last = (tree.meta.end_pos - 1) // _WIDTH
-        while self._tokens[min(last, len(self._tokens) - 1)].kind in ("newline", "end"):
+        while self._tokens[min(last, len(self._tokens) - 1)].kind == "end":
             last -= 1  # the grammar counts the line end after `a + b` as part of it
         return tree.meta.start_pos // _WIDTH, last
 
@@ -136,6 +187,8 @@ class _Reader:
         span = token.span
         if token.kind in ("string", "heredoc"):
             return build_template(token, self._inserted, depth)
+        if token.kind == "object":
+            return _object(token, depth, self._problems)
         if token.kind == "number":
             try:
                 return nodes.Literal(span, Value(NUMBER, numbers.parse(span.text), span))
@@ -150,10 +203,7 @@ class _Reader:
         settled = Layout(self._problems, is_file=False).settle(tokens)
         start = settled[0].span
         reader = _Reader([Token("name", start), Token("=", start), *settled], self._problems)
-        attribute, *others = _branches(reader.outline())
-        if others:
-            raise unexpected(reader._tokens, reader._extent(others[0])[0])
-        return reader.expression(_branches(attribute)[1], depth)
+        return reader.expression(_branches(reader._only_statement())[1], depth)
 
     def _expr_term(self, tree: Branch, depth: int) -> Expression:
         return self.expression(_branches(tree)[0], depth)
@@ -177,15 +227,8 @@ class _Reader:
         return nodes.TupleOf(self._span(tree), tuple(self.expression(element, depth) for element in _branches(tree)))
 
     def _object(self, tree: Branch, depth: int) -> Expression:
-        entries = []
-        for entry in _branches(tree):
-            following = self._tokens[self._extent(entry)[1] + 1]
-            if following.kind not in (",", "}"):
-                message = f"put a comma or a new line before {quote(following.span.text)}."
-                self._problems.append(Problem(following.span, message))
-            key, value = _branches(entry)
-            entries.append((self._key(key, depth), self.expression(value, depth)))
-        return nodes.ObjectOf(self._span(tree), tuple(entries))
+        """Other objects arrive as one token, so this one starts with `for`."""
+        raise mistake('"for" starts a loop here. As a key, put it in quotes.', self._token(_branches(tree)[0]).span)
 
     def _key(self, tree: Branch, depth: int) -> Expression:
         """A bare name is its own text here."""

@@ -41,6 +41,7 @@ class Token(NamedTuple):
     kind: str  # "name", "number", "string", "heredoc", "newline", "end", or the symbol itself
     span: Span
     pieces: "tuple[Text | Insert, ...]" = ()
+    items: "tuple[list[Token], ...]" = ()  # in an "object" or "body", which layout.py makes; each ends with an "end"
 
 
 class Text(NamedTuple):

@@ -37,6 +37,9 @@ def test_each_common_slip_has_its_own_message(errors, text, error):
         ("a = { b = 1 c = 2 }", '1:13: put a comma or a new line before "c".'),
         ('a = [\n  "x"\n  "y"\n]', "3:3: a comma or an operator is missing before this."),
         ("a = {\n  b = 1\n  + 2\n}", '3:3: a line cannot start with "+".'),
+        ("a = { for = 1 }", '1:7: "for" starts a loop here. As a key, put it in quotes.'),
+        ("a = { b = 1,, c = 2 }", "1:13: this comma follows no entry on its line."),
+        ("locals {\n  a = 1 }", "2:3: in a block of several lines, the braces share a line with no attribute."),
         ("a = prod", '1:5: nothing is named "prod". Put text in double quotes.'),
         ("a = True", '1:5: nothing is named "True". Did you mean "true"?'),
         ("locals { b = 1 }\na = b", '2:5: nothing is named "b". Did you mean "local.b"?'),
@@ -74,6 +77,15 @@ def test_all_mistakes_are_reported_in_order_with_their_lines_and_without_their_c
         '  3 |   a = 1 + "x${1}" * 2\n'
         "    |           ^^^^^^^^^^^"
     )
+
+
+def test_a_syntax_error_in_one_value_does_not_hide_other_mistakes(errors):
+    assert errors("a = {\n  b = 1 +\n  c = [1 2]\n}\nd = a.\ne = xyzzy()") == [
+        'm.hcl:2:10: a value must follow "+". To go on in the next line, use parentheses.',
+        "m.hcl:3:10: a comma or an operator is missing before this.",
+        'm.hcl:5:7: a value must follow ".". To go on in the next line, use parentheses.',
+        'm.hcl:6:5: e: no function is named "xyzzy".',
+    ]
 
 
 def test_a_flood_of_mistakes_is_cut_short(errors):

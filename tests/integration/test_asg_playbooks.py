@@ -110,12 +110,13 @@ def test_a_wait_ends_when_ansible_playbook_is_killed(sandbox, tmp_path):
             workers = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
         finally:
             playbook.process.kill()
-        assert playbook.wait().status == -signal.SIGKILL
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + 45
         while (left := list(filter(is_running, workers))) and time.monotonic() < deadline:
             time.sleep(0.1)
         for worker in left:
             os.kill(int(worker), signal.SIGKILL)
+    # Only now: wait() deletes the run's folder, which would end any orphan.
+    assert playbook.wait().status == -signal.SIGKILL
     assert workers
     assert left == []
 

@@ -1,0 +1,86 @@
+"""The README and docs hold true. A fenced block is tested by the file name that follows its language."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from ansible_collections.slipway.rollout.plugins.plugin_utils._release.loading import load_release
+from tests.playbook import ROOT, run_playbook
+from tests.releasing.crashes import stop_in_process
+from tests.releasing.project import SERVICE, STAMP
+
+PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md"), *(ROOT / "examples").rglob("*.md")]
+EXAMPLE = ROOT / "examples" / "orders_api"
+
+
+def snippet(page, name):
+    (text,) = re.findall(rf"^```\w+ {re.escape(name)}\n(.*?)^```$", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+    return text
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"^```.*?^```$|`[^`\n]*`", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize(
+    ("page", "name"),
+    [
+        ("README.md", "release.hcl"),
+        ("docs/release-language.md", "release.hcl"),
+        ("docs/release-language.md", "release.yml"),
+    ],
+)
+def test_a_manifest_is_valid(tmp_path, page, name):
+    shutil.copy(EXAMPLE / "openapi.yaml", tmp_path)
+    (tmp_path / name).write_text(snippet(page, name))
+    release, _ = load_release({"action": "validate", "manifest": name, "vars": {"api_key": "key"}}, [tmp_path])
+    assert release.service["name"] == SERVICE
+
+
+def test_the_tasks_the_hook_and_the_playbook_run(sandbox, tmp_path):
+    shutil.copytree(EXAMPLE, tmp_path, dirs_exist_ok=True)
+    sandbox.aws.create_group("orders-canary")
+    sandbox.aws.create_group("orders-main", tags={"app": "orders", "tier": "main"})
+    event = {"release_event": {"hook": "after_stage", "stage": "canary", "config_id": "r0"}}
+    tasks = yaml.safe_load(snippet("docs/migrating.md", "tasks.yml") + snippet("docs/release-language.md", "hook.yml"))
+    first = {"hosts": "localhost", "gather_facts": False, "vars": event, "tasks": tasks}
+    (tmp_path / "site.yml").write_text(yaml.safe_dump([first]) + snippet("docs/first-release.md", "playbook.yml"))
+    run = run_playbook(tmp_path / "site.yml").succeeded()
+    assert {instance["tags"][STAMP] for instance in sandbox.aws.instances("orders-canary")} == set(
+        sandbox.google.traffic(SERVICE)
+    )
+    assert run["Say what happened"]["msg"] == "after_stage: canary at r0"
+    assert run.stats["release_status"] == "planned"
+
+
+def test_the_aws_policy_allows_exactly_the_calls_that_releases_make(project, sandbox):
+    sandbox.aws.create_group("abroad", account="222222222222", template_versions=2)
+    role = "arn:aws:iam::222222222222:role/release"
+    project.manifest["fleets"]["abroad"] = {"groups": ["abroad"], "role_arn": role, "refresh": False}
+    project.manifest["checks"]["alarm"] = {"cloudwatch": {"alarms": ["missing"]}, "error_limit": 0}
+    project.manifest["stages"].append({"name": "abroad", "fleets": ["abroad"], "checks": ["alarm"]})
+    project.pin(2)
+    pace, sandbox.aws.seconds_per_instance = sandbox.aws.seconds_per_instance, 600
+    stop_in_process(project, writes=5)  # Right after the canary's refresh has started, so that a rollback cancels it.
+    sandbox.aws.seconds_per_instance = pace
+    project.simulate("rollback").ended("rolled_back", ok=True)
+    project.simulate("release").ended("stopped", ok=False)
+    project.simulate("teardown", confirm_teardown=SERVICE).ended("torn_down", ok=True)
+    statements = json.loads(snippet("docs/first-release.md", "policy.json"))["Statement"]
+    seen = {f"{request.service}:{request.action}" for request in sandbox.requests if request.cloud == "aws"}
+    assert seen == {action for statement in statements for action in statement["Action"]}
+
+
+def test_a_rehearsal_creates_the_groups_and_releases_to_them():
+    command = [sys.executable, "-m", "tests.rehearse", EXAMPLE / "release.hcl"]
+    rehearsal = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert rehearsal.returncode == 0, rehearsal.stdout + rehearsal.stderr
+    assert re.search(r"main +main-2 +eu-west-1 +(\S+) v1 +2 x \1 v1 +done", rehearsal.stdout)

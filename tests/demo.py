@@ -3,15 +3,15 @@
 import json
 import shutil
 import socket
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import yaml
 
-from tests.playbook import BIN, QUIET, ROOT
+from tests.playbook import ROOT
 from tests.sandbox import Sandbox
+from tests.showing import show
 
 SERVICE = "orders.endpoints.acme.cloud.goog"
 STAMP = "endpoints-service-config-id"
@@ -22,13 +22,10 @@ def heading(text):
 
 
 def play(sandbox, folder, playbook, *arguments, succeeds=True):
-    command = ["ansible-playbook", f"slipway.rollout.{playbook}", "-e", "release_manifest=release.hcl", *arguments]
-    print("$", *command, flush=True)
+    arguments = ("-e", "release_manifest=release.hcl", *arguments)
+    print(f"$ ansible-playbook slipway.rollout.{playbook}", *arguments, flush=True)
     address = json.dumps({"release_vars": {"proxy_url": f"{sandbox.url}/proxy"}})
-    env = {**sandbox.env, **QUIET, "ANSIBLE_HOME": str(folder / ".ansible")}
-    status = subprocess.run(
-        [BIN / command[0], *command[1:], "-e", address], cwd=folder, env=env, stdin=subprocess.DEVNULL
-    ).returncode
+    status = show(sandbox, folder, playbook, *arguments, "-e", address)
     expect((status == 0) == succeeds, f"the playbook exited with {status}")
 
 

@@ -15,16 +15,6 @@ ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent
 SPECS = ROOT.parent / "shared" / "specs"
 
-# Shows only what changed or failed, and what the plugins print.
-QUIET = {
-    "ANSIBLE_DISPLAY_OK_HOSTS": "false",
-    "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "false",
-    "ANSIBLE_INVENTORY_UNPARSED_WARNING": "false",
-    "ANSIBLE_LOCALHOST_WARNING": "false",
-    "ANSIBLE_CALLBACK_RESULT_FORMAT": "yaml",
-    "PYTHONWARNINGS": "ignore:DSA is deprecated",  # ansible-core 2.19 imports it from cryptography.
-}
-
 needs_specs = pytest.mark.skipif(not SPECS.is_dir(), reason="Google's sample specs are not in ../shared/specs")
 
 

@@ -2,15 +2,14 @@
 
 import argparse
 import json
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from ansible_collections.slipway.rollout.plugins.module_utils._errors import RolloutError
 from ansible_collections.slipway.rollout.plugins.plugin_utils._release.loading import load_release
-from tests.playbook import BIN, QUIET
 from tests.sandbox import Sandbox
+from tests.showing import show
 
 
 def create_groups(sandbox, fleet):
@@ -54,9 +53,7 @@ def main():
         manifest = Path(folder) / "rehearsal.json"
         manifest.write_text(json.dumps(for_the_sandbox(release)))
         for playbook in ("release", "status"):
-            command = [BIN / "ansible-playbook", f"slipway.rollout.{playbook}", "-e", f"release_manifest={manifest}"]
-            env = {**sandbox.env, **QUIET, "ANSIBLE_HOME": folder}
-            if status := subprocess.run(command, env=env, stdin=subprocess.DEVNULL).returncode:
+            if status := show(sandbox, folder, playbook, "-e", f"release_manifest={manifest}"):
                 return status
     return 0
 

@@ -27,6 +27,8 @@ class Storm:
 
     def _set_up(self, choose):
         project = self.project
+        # A stale read sees the time before the latest write, which should not be before the service existed.
+        self.sandbox.google.deploy(SERVICE, {"unused.json": spec("unused")}, rollout=False)
         project.write_spec(self.new)
         if self.shape == "traffic":
             project.use_traffic_stages()

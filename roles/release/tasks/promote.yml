@@ -7,9 +7,10 @@
   register: __release_confirmed
 
 - name: Stop if one does not
-  ansible.builtin.fail:
-    msg: Instances that are not of this release have joined a fleet since its stage passed.
-  when: __release_confirmed is changed
+  ansible.builtin.assert:
+    that: __release_confirmed is not changed
+    fail_msg: Instances that are not of this release have joined a fleet since its stage passed.
+    quiet: true
 
 - name: Promote
   ansible.builtin.import_tasks: traffic.yml

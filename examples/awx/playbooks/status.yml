@@ -1,0 +1,3 @@
+---
+- name: Run slipway.rollout.status
+  ansible.builtin.import_playbook: slipway.rollout.status

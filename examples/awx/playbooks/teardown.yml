@@ -1,0 +1,3 @@
+---
+- name: Run slipway.rollout.teardown
+  ansible.builtin.import_playbook: slipway.rollout.teardown

@@ -1,0 +1,3 @@
+---
+- name: Run slipway.rollout.validate
+  ansible.builtin.import_playbook: slipway.rollout.validate

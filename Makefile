@@ -2,6 +2,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
+GALAXY_TOOLS := .cache/peers/galaxy
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 export PATH := $(BIN):$(PATH)
 
 .PHONY: setup lock reference demo rehearse lint pytest test peers test-peers bench soak
@@ -17,9 +19,14 @@ $(VENV)/.ready: requirements-dev.txt
 		&& mkdir -p "$$namespace" && ln -sfn "$(CURDIR)" "$$namespace/rollout"
 	touch $@
 
+$(GALAXY_TOOLS)/.ready: requirements-galaxy.txt | setup
+	$(BIN)/python -m venv --clear --without-pip $(GALAXY_TOOLS)
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(GALAXY_TOOLS)/bin/python -r $<
+	touch $@
+
 lock: setup
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		requirements-dev.in -o requirements-dev.txt
+	$(COMPILE) requirements-dev.in -o requirements-dev.txt
+	$(COMPILE) requirements-galaxy.in -o requirements-galaxy.txt
 
 reference: setup
 	$(BIN)/python -m tests.reference
@@ -35,7 +42,7 @@ lint: setup
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/ansible-lint --offline --profile production
+	$(BIN)/ansible-lint --offline
 
 pytest: setup
 	$(BIN)/pytest -n auto $(ARGS)
@@ -45,7 +52,7 @@ test: lint pytest
 peers: setup
 	bash tests/peers/install.sh
 
-test-peers: peers
+test-peers: peers $(GALAXY_TOOLS)/.ready
 	$(BIN)/pytest -n auto tests/peers $(ARGS)
 
 bench: peers

@@ -18,5 +18,7 @@ build_ignore:
   - build
   - playbooks/collections
   - pyproject.toml
-  - requirements-dev.*
+  - requirements-*
+  - changelogs/.*
+  - changelogs/fragments
   - tests

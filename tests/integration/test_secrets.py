@@ -1,0 +1,62 @@
+"""No key, token or check header shows at -vvv, or in a diff, a task's result, an artifact or a report."""
+
+import json
+
+import pytest
+
+from tests.playbook import run_playbook
+from tests.releasing.project import SERVICE, STAMP
+from tests.sandbox.environment import AWS_SECRET_KEY, GOOGLE_TOKEN
+from tests.sandbox.server import Reply, Server
+
+SESSION_TOKEN = "session-token-9f41c7"
+API_KEY = "check-header-5be20d"
+MINTED_TOKEN = "ya29.sandbox-"
+
+MANIFEST = f"""
+service = {{ name = "{SERVICE}", specs = ["openapi.json"] }}
+fleets  = {{ canary = {{ groups = ["canary"] }} }}
+checks = {{
+  up = {{ http = {{ url = var.url, headers = {{ x-api-key = var.api_key }} }}, failure_limit = 0 }}
+}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("answer", "auth_kind", "status"), [(200, "accesstoken", "released"), (500, "serviceaccount", "rolled_back")]
+)
+def test_a_release_shows_no_secret(project, sandbox, answer, auth_kind, status):
+    key, received = sandbox.google.service_account_key(), []
+    credentials = {
+        "AWS_SESSION_TOKEN": SESSION_TOKEN,
+        "GCP_AUTH_KIND": auth_kind,
+        "GCP_SERVICE_ACCOUNT_CONTENTS": json.dumps(key),
+    }
+    (project.folder / "release.hcl").write_text(MANIFEST)
+
+    def echo_the_headers(request):
+        received.append(request.headers["x-api-key"])
+        return Reply(answer, str(request.headers).encode())
+
+    with Server(echo_the_headers) as target:
+        run = run_playbook(
+            *("slipway.rollout.release", "-vvv", "--diff"),
+            variables={"release_manifest": "release.hcl", "release_vars": {"url": target.url, "api_key": API_KEY}},
+            env=sandbox.env | credentials | {"ANSIBLE_SHOW_CUSTOM_STATS": "true", "ANSIBLE_INJECT_INVOCATION": "true"},
+            cwd=project.folder,
+        )
+
+    assert run.stats["release_status"] == status, run.output
+    assert set(received) == {API_KEY}
+    assert "module_args" in run.output, "arguments must be on show, or this test would prove little"
+    assert any(line.startswith("+") and STAMP in line for line in run.output.splitlines()), "and so must diffs"
+    secrets = [
+        AWS_SECRET_KEY,
+        SESSION_TOKEN,
+        GOOGLE_TOKEN,
+        MINTED_TOKEN,
+        API_KEY,
+        *key["private_key"].splitlines()[1:-2],
+    ]
+    shown = {"output": run.output, "results": json.dumps(run.tasks), "artifacts": json.dumps(run.stats)}
+    assert [(place, secret) for place, text in shown.items() for secret in secrets if secret in text] == []

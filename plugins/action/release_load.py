@@ -5,7 +5,7 @@ from ansible import context
 
 from ..module_utils._module import Json
 from ..plugin_utils._release.action import ReleaseAction
-from ..plugin_utils._release.loading import load_release
+from ..plugin_utils._release.loading import doubts, load_release
 
 
 class ActionModule(ReleaseAction):
@@ -14,4 +14,8 @@ class ActionModule(ReleaseAction):
         playbooks = [Path(name).parent for name in context.CLIARGS.get("args", ()) if Path(name).is_file()]
         folders = [Path.cwd(), *playbooks, Path(task_vars["playbook_dir"])]
         release, checks = load_release(arguments["inputs"], folders)
-        return {"checks": checks} if arguments.get("secrets") else {"release": asdict(release)}
+        if arguments.get("secrets"):
+            return {"checks": checks}
+        for doubt in doubts(release, checks):
+            self._display.warning(doubt)
+        return {"release": asdict(release)}

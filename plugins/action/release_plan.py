@@ -9,7 +9,7 @@ class ActionModule(ReleaseAction):
         observed = Observed(
             Release.of(arguments["release"]),
             arguments["service"],
-            arguments["fleets"].get("groups", []),
+            arguments["fleets"],
             arguments.get("preview", {}),
             arguments.get("failed_plan", {}),
             arguments.get("reached"),

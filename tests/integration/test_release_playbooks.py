@@ -64,15 +64,26 @@ def test_hooks_run_around_stages_and_after_a_rollback(project):
     ]
 
 
-def test_a_failed_hook_stops_the_release_without_a_rollback(project):
+def test_a_failed_hook_stops_the_release_without_a_rollback_and_keeps_its_secret(project):
     project.use_traffic_stages()
-    (project.folder / "hook.yml").write_text(yaml.safe_dump([{"ansible.builtin.fail": {"msg": "Chat is down."}}]))
-    assert (
-        project.play("release", hook_after_stage="hook.yml")
-        .ended("stopped", ok=False)
-        .message.startswith("Chat is down.")
-    )
+    project.manifest["stages"][0] |= {"checks": [], "bake": "1s"}
+    failing = {"ansible.builtin.fail": {"msg": "{{ 'hunter' ~ 2 }}"}, "no_log": True}
+    (project.folder / "hook.yml").write_text(yaml.safe_dump([failing]))
+    result = project.play("release", "-v", hook_after_stage="hook.yml").ended("stopped", ok=False)
+    assert result.message.startswith("The hook after_stage failed.")
+    assert "hunter2" not in result.output + str(result.artifacts)
+    assert re.search(r"Wait out a bake time.*\nok: .*\"elapsed\": 1", result.output)
     assert project.traffic() == {"v1": 90, "v2": 10}
+
+
+def test_traffic_is_rolled_back_although_aws_cannot_be_read(project, sandbox):
+    project.manifest["service"]["proxy"] = "esp"
+    project.manifest["stages"].insert(0, project.stage("half", traffic=50))
+    project.write_spec("bad")
+    project.on_check = lambda stage: sandbox.fail("DescribeAutoScalingGroups", "denied", times=2)
+    message = project.play("release").ended("rollback_failed", ok=False).message
+    assert "Still to roll back: the fleets, which could not be read." in message
+    assert project.traffic() == {"v1": 100}
 
 
 def test_status_prints_a_table_and_teardown_removes_the_release(project, sandbox):

@@ -114,7 +114,7 @@ def test_a_gate_stops_the_run_and_approval_does_not_repeat_passed_stages(project
     gate_everyone(project)
     for _ in range(2):
         result = project.simulate("release").ended("awaiting_approval", ok=True)
-    assert result.message.endswith("release_approve=everyone")
+    assert result.message.endswith(f"release_approve=everyone release_expect_plan={result.plan_checksum}")
     assert project.traffic() == ({"v1": 100} if with_fleets else {"v1": 90, "v2": 10})
     project.simulate("release", approve="everyone").ended("released", ok=True)
     assert [stage for stage, _ in project.checked] == ["canary", "everyone"]

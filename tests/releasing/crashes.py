@@ -35,9 +35,9 @@ def cut_off_after(sandbox, writes, then=lambda: None):
     assert len(admitted) == writes, f"the run made only {len(admitted)} writes"
 
 
-def stop_in_process(project, writes, action="release"):
+def stop_in_process(project, writes, action="release", **variables):
     with cut_off_after(project.sandbox, writes):
-        project.simulate(action)
+        project.simulate(action, **variables)
 
 
 def kill_playbook(project, writes):

@@ -5,6 +5,7 @@ test_release_playbooks.py holds the two to the same requests and the same outcom
 """
 
 import json
+import time
 from dataclasses import asdict
 
 from ansible_collections.slipway.rollout.plugins.module_utils._errors import RolloutError
@@ -56,12 +57,19 @@ class Procedure:
         specs = self.release.service and self.release.service["specs"]
         return self._google("endpoints_service", config_files=specs, **arguments)
 
-    def _groups(self):
-        return call("fleet_info", fleets=self.release.fleets)["groups"] if self.release.fleets else []
+    def _groups(self, **overrides):
+        fleets = [fleet | overrides for fleet in self.release.fleets]
+        return call("fleet_info", fleets=fleets) if fleets else {}
 
     def _observe(self):
         wanted = self.release.rollback_to if self.action == "rollback" else None
-        return self._google("endpoints_service_info", config_id=wanted, wait=self.action != "status"), self._groups()
+        service = self._google("endpoints_service_info", config_id=wanted, wait=self.action != "status")
+        try:
+            return service, self._groups(launch_template_version=None)
+        except RolloutError as error:
+            if self.action not in ("release", "rollback"):
+                raise
+            return service, as_failure(error)
 
     def _decide(self, action, service, groups):
         failed_plan = self.plan if action == "rollback" else {}
@@ -95,6 +103,7 @@ class Procedure:
             return
         if self.preview.get("config_id_predicted"):
             self._plan(self._deploy(rollout=False), groups)
+        self._fleets(self.plan["tidy"])
         try:
             for stage in self.plan["stages"]:
                 self._run_stage(stage)
@@ -114,6 +123,7 @@ class Procedure:
         if checks := {name: self.checks[name] for name in stage["checks"]}:
             checked = call("release_check", checks=checks, bake=stage["bake"], interval=stage["interval"])
             self.verdicts[self.stage] = checked["checks"]
+        time.sleep(stage["idle"])
         self._fleets(stage["record"])
         self._traffic(stage["mark"])
 
@@ -123,7 +133,7 @@ class Procedure:
         self._traffic(self.plan["promote"])
 
     def _rollback(self):
-        if not self.release.rollback_to and not self.release.unfinished_only:
+        if not self.release.rollback_to:
             try:
                 self.preview = self._deploy(check_mode=True)
             except RolloutError as error:
@@ -134,6 +144,8 @@ class Procedure:
         try:
             self.rollback = self._decide("rollback", *self._observe())
             self._traffic(self.rollback["shift"])
+            if "unread" in self.rollback:
+                raise RolloutError(self.rollback["unread"])
             self._fleets(self.rollback["update"], timeout=self.rollback["timeout"], supersede=True)
             self._fleets(self.rollback["record"])
         except RolloutError as error:

@@ -41,6 +41,7 @@ class Project:
         self.sandbox, self.folder = sandbox, folder
         self.checked = []  # (stage, what it was serving), for each sample that passed
         self.on_check = None
+        self.failing = False  # whether checks fail, whatever is serving
         self._server = Server(self._answer_check)
         self.first = sandbox.google.deploy(SERVICE, {"openapi.json": spec("v1")}) if deployed else None
         self.groups = ["canary", "main"]
@@ -121,12 +122,13 @@ class Project:
         (self.folder / "release.json").write_text(json.dumps(self.manifest))
 
     def _answer_check(self, request):
-        stage = next(stage for stage in self.manifest["stages"] if stage["name"] == request.path[1:])
+        name = request.path[1:]
+        stage = next((stage for stage in self.manifest["stages"] if stage["name"] == name), {})
         if self.on_check:
-            self.on_check(stage["name"])
+            self.on_check(name)
         groups = [group for fleet in stage.get("fleets", ()) for group in self.manifest["fleets"][fleet]["groups"]]
         serving = set().union(*map(self.serving, groups)) if groups else set(self.traffic())
-        if any("bad" in str(title) for title in serving):
+        if self.failing or any("bad" in str(title) for title in serving):
             return Reply(500, b"")
-        self.checked.append((stage["name"], serving))
+        self.checked.append((name, serving))
         return Reply(200, b"")

@@ -7,7 +7,8 @@ from ...module_utils._errors import ConflictError
 from ...module_utils._module import Json
 from ...module_utils._words import listing
 from .changes import GroupChange, TrafficChange, as_fleets
-from .records import PROGRESS_TAG, Marker, Move, Progress, State, Version
+from .ownership import is_latest_one, is_unfinished_one, taken_by_a_rival, was_restamped
+from .records import Marker, Move, Progress, State, Version
 from .release import Release
 from .world import SeenGroup, World
 
@@ -21,13 +22,13 @@ class RollbackPlan:
     note: str = ""
 
     @classmethod
-    def of(cls, world: World, serial: int, traffic: Traffic, targets: dict[SeenGroup, Version]) -> "RollbackPlan":
+    def of(cls, world: World, marker: Marker, traffic: Traffic, targets: dict[SeenGroup, Version]) -> "RollbackPlan":
         update, record = [], []
         for group, target in targets.items():
-            reverting = Progress(serial, State.REVERTING, target)
+            reverting = Progress(marker.serial, State.REVERTING, target)
             update.append(GroupChange.begin(group, reverting, target, describe=False))
             record.append(GroupChange.record(group, reverting, replace(reverting, state=State.REVERTED)))
-        shift = TrafficChange(world.history.traffic, traffic, Marker(serial, Move.ROLLBACK)) if traffic else None
+        shift = TrafficChange(world.history.traffic, traffic, marker) if traffic else None
         return cls(shift, tuple(update), tuple(record))
 
     @property
@@ -56,40 +57,44 @@ class RollbackPlan:
 
 def undo_failed_run(world: World, plan: Json, reached: str | None) -> RollbackPlan:
     """`plan` is the failed run's, and `reached` the last stage that it began."""
-    taken = [
-        group.name
-        for group in world.groups
-        if group.progress and not group.progress.is_backward and group.value(PROGRESS_TAG) not in plan["own_records"]
-    ]
-    if taken:
+    if taken := taken_by_a_rival(world, plan):
         raise ConflictError(f"Someone else is releasing to {listing(taken)}, and a rollback would undo their work.")
     names = [stage["name"] for stage in plan["stages"]]
     begun = plan["stages"][: names.index(reached) + 1] if reached in names else []
     # The run knows that it shifted traffic, even if this read lags behind.
-    shifted = world.baseline_id == plan["over"] and any(stage["shift"] for stage in begun)
+    shifted = world.baseline_id == plan["known"]["baseline_id"] and any(stage["shift"] for stage in begun)
     # A promotion can take effect although its task failed.
     return _undo(world, plan["serial"], finished_too=True, shifted=shifted)
 
 
-def undo_release(release: Release, world: World, config_id: str | None) -> RollbackPlan:
+def undo_release(release: Release, world: World, config_id: str | None, *, sees_fleets: bool) -> RollbackPlan:
     """Undoes what is unfinished, and the latest release only if it is this manifest's.
 
     Otherwise a rollback after a release that died before its first write would undo the good one before it.
+    `config_id` is the manifest's: "" if it was never submitted, and None if that is unknown or there is no service.
     """
-    is_latest = (not release.service or _latest_config(world) == config_id) and all(
-        release.pinned_version(group.fleet["name"]) in (None, group.template) for group in world.groups
-    )
-    plan = _undo(world, world.serial, finished_too=is_latest and not release.unfinished_only)
+    restored = world.markers[:1] == [Marker(world.serial, Move.RESTORE)] and main_config(world.baseline)
+    if restored and any(map(world.is_open, world.groups)):
+        return go_back_to(world, restored)
+    if release.unfinished_only and world.can_resume and not is_unfinished_one(release, world, config_id):
+        return RollbackPlan(note="The unfinished release is not of this manifest, so it is left alone.")
+    finished_too = sees_fleets and not release.unfinished_only and is_latest_one(release, world, config_id)
+    plan = _undo(world, world.serial, finished_too=finished_too)
+    if restamped := [change.group.name for change in plan.update if was_restamped(change.group)]:
+        raise ConflictError(
+            f"Someone else has stamped {listing(restamped)} since. To overrule that, set release_rollback_to."
+        )
     if plan.has_work or plan.stranded or plan.note:
         return plan
     if world.is_undone(world.serial):
         return replace(plan, note="The latest release is already rolled back.")
     if release.unfinished_only:
         return replace(plan, note="No release is unfinished.")
-    note = "No release is unfinished, and the latest one is not of this manifest."
-    if older := world.history.config_before(main_config(world.history.traffic)):
-        note += f" To go back all the same, set release_rollback_to={older}."
-    return replace(plan, note=note)
+    older = world.history.config_before(main_config(world.history.traffic))
+    advice = f"set release_rollback_to={older}" if older else "release the version that you want"
+    return replace(
+        plan, note=f"No release is unfinished, and the latest is not of this manifest. To go back, {advice}."
+    )
 
 
 def go_back_to(world: World, config_id: str) -> RollbackPlan:
@@ -104,7 +109,9 @@ def go_back_to(world: World, config_id: str) -> RollbackPlan:
     if not moves and not away:
         return RollbackPlan(note=f"{config_id} already serves everywhere.")
     targets = {group: target(group) for group in world.groups if group in away or group.is_in(world.serial)}
-    return RollbackPlan.of(world, max(world.serial, 1), {config_id: 100} if moves else {}, targets)
+    return RollbackPlan.of(
+        world, Marker(max(world.serial, 1), Move.RESTORE), {config_id: 100} if moves else {}, targets
+    )
 
 
 def _undo(world: World, serial: int, *, finished_too: bool, shifted: bool = False) -> RollbackPlan:
@@ -119,17 +126,11 @@ def _undo(world: World, serial: int, *, finished_too: bool, shifted: bool = Fals
     groups = [group for group in world.groups if world.is_open(group) or (finished and group.is_in(serial))]
     targets = {group: group.way_back for group in groups if group.way_back and _can_go_back(group)}
     stranded = (*(["the traffic"] if traffic == {} else []), *(group.name for group in groups if group not in targets))
-    return replace(RollbackPlan.of(world, serial, traffic or {}, targets), stranded=stranded, note=note)
+    return replace(
+        RollbackPlan.of(world, Marker(serial, Move.ROLLBACK), traffic or {}, targets), stranded=stranded, note=note
+    )
 
 
 def _can_go_back(group: SeenGroup) -> bool:
-    stamped = group.progress and group.progress.target.config
-    return bool(group.way_back and (group.way_back.config or (group.way_back.template and not stamped)))
-
-
-def _latest_config(world: World) -> str | None:
-    promotion = Marker(world.serial, Move.PROMOTE)
-    if promotion in world.markers:
-        return main_config(world.history.served[world.markers.index(promotion)].traffic)
-    records = (group.progress for group in world.groups if group.progress and group.is_in(world.serial))
-    return next((progress.target.config for progress in records), None)
+    way_back = group.way_back or Version()
+    return bool(way_back.config or (way_back.template and not group.is_stamped_by_record))

@@ -1,8 +1,9 @@
 """From a playbook's variables to a checked Release, with no call to a cloud."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from .._manifest.load import ManifestError, load_manifest
 from .release import Release, Stage, digest
 
 _OUR_PLAYBOOKS = Path(__file__).resolve().parents[3] / "playbooks"
+_FORWARD = ("validate", "plan", "release")
 
 
 def load_release(inputs: Json, folders: list[Path]) -> tuple[Release, Json]:
@@ -33,7 +35,7 @@ def load_release(inputs: Json, folders: list[Path]) -> tuple[Release, Json]:
         manifest = load_manifest(path, schema="release", context={"var": _variables(given.get("vars", {}))})
     except ManifestError as error:
         raise RolloutError(str(error)) from None
-    if manifest["checks"]:
+    if manifest["checks"] and given["action"] in _FORWARD:
         parse_checks(manifest["checks"], Accounts(dict.fromkeys(AWS_OPTIONS)))
     stages = [
         Stage(**stage | {"timeout": math.ceil(seconds(stage["timeout"], "timeout"))}) for stage in manifest["procedure"]
@@ -46,7 +48,8 @@ def load_release(inputs: Json, folders: list[Path]) -> tuple[Release, Json]:
         stages=stages,
         approve=_approvals(given.get("approve", []), [stage.name for stage in stages]),
         allow_breaking=_flag(given, "allow_breaking"),
-        expect_plan=_text(given, "expect_plan"),
+        # In a workflow, a second plan inherits the checksum of the first.
+        expect_plan=_text(given, "expect_plan") if given["action"] == "release" else None,
         rollback_to=_text(given, "rollback_to"),
         unfinished_only=_flag(given, "rollback_unfinished_only"),
         confirm_teardown=_text(given, "confirm_teardown"),
@@ -57,6 +60,18 @@ def load_release(inputs: Json, folders: list[Path]) -> tuple[Release, Json]:
         },
     )
     return release, manifest["checks"]
+
+
+def doubts(release: Release, checks: Json) -> Iterator[str]:
+    """What is valid but may not do what its author hopes."""
+    staged = {check for stage in release.stages for check in stage.checks}
+    yield from (f'The check "{name}" is in no stage, so it never runs.' for name in checks if name not in staged)
+    exposed = list(dropwhile(lambda stage: not (stage.fleets or stage.traffic), release.stages))
+    if staged and not any(stage.checks for stage in exposed):
+        yield "Every check runs before a fleet or traffic gets the release, so none measures it. Set a stage's traffic."
+    for stage in release.stages:
+        if stage.checks and stage.fleets and not any(release.fleet(name)["refresh"] for name in stage.fleets):
+            yield f'Stage "{stage.name}" replaces no instance, so its checks measure the old ones.'
 
 
 def find_file(name: str, folders: list[Path], variable: str) -> Path:

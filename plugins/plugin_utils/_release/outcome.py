@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from ...module_utils._module import Json
 from ...module_utils._words import listing
 
-_FINISH_ROLLBACK = "Mend the cause, then run slipway.rollout.rollback."
 _DECIDE = "Nothing was rolled back. Run the release again to go on, or slipway.rollout.rollback to undo it."
 
 
@@ -73,7 +72,8 @@ class Run:
     def _gated(self) -> Ending:
         gate = self.plan["gate"]
         approvals = ",".join(dict.fromkeys([*self.release["approve"], gate]))
-        how = f"To go on, run the release again with release_approve={approvals}"
+        variables = f"release_approve={approvals} release_expect_plan={self.plan['checksum']}"
+        how = f"To go on, run the release again with {variables}"
         if gate in self.release["approve"]:
             why = f'Someone else changed what is serving since this release began, so "{gate}" needs a new approval.'
             return Ending("stopped", f"{why} The stages before it passed again. {how}", ok=False)
@@ -93,10 +93,11 @@ class Run:
             cause = self.rollback_failure.get("msg", "a task failed.")
             if self.rollback_failure.get("cause") == "conflict":
                 return Ending("stopped", f"{reason} The rollback stopped: {cause}".strip(), ok=False)
+            target = self.action == "rollback" and self.release["rollback_to"]
+            again = f" with release_rollback_to={target}" if target else ""
+            how = f"Mend the cause, then run slipway.rollout.rollback{again}."
             left = f" Still to roll back: {steps}." if steps else ""
-            return Ending(
-                "rollback_failed", f"{reason} The rollback failed: {cause}{left} {_FINISH_ROLLBACK}".strip(), False
-            )
+            return Ending("rollback_failed", f"{reason} The rollback failed: {cause}{left} {how}".strip(), False)
         done = f"{'Would roll' if self.check_mode else 'Rolled'} back {steps}." if steps else ""
         stranded = (
             plan["stranded"]
@@ -106,7 +107,7 @@ class Run:
         if stranded:
             return Ending("stopped", f"{message} Release a mended version, or tear it down.", ok=False)
         if reason:
-            return Ending("rolled_back", message if steps else f"{message} Nothing had changed.", ok=False)
+            return Ending("rolled_back", message if steps else f"{message} There was nothing to roll back.", ok=False)
         return Ending("unchanged" if not steps else "planned" if self.check_mode else "rolled_back", message)
 
     def _checks(self) -> dict[str, Json]:

@@ -21,10 +21,14 @@ from .world import SeenGroup, World
 class Observed:
     release: Release
     service: Json  # From endpoints_service in check mode, or from endpoints_service_info.
-    groups: list[Json]
+    fleets: Json  # From fleet_info, which may have failed before a rollback.
     preview: Json  # For a rollback: the manifest's spec, as endpoints_service sees it.
     failed_plan: Json  # For the rollback of a failed run.
     reached: str | None  # The last stage that it began.
+
+    @property
+    def groups(self) -> list[Json]:
+        return list(self.fleets.get("groups", ()))
 
     @property
     def world(self) -> World:
@@ -35,7 +39,6 @@ def plan_release(observed: Observed) -> Json:
     release, service, world = observed.release, observed.service, observed.world
     planner = Planner(release, world, service.get("config_id"))
     plan, checksum = planner.plan(), planner.checksum(service.get("spec_checksum"))
-    changes = [*(change for stage in plan.stages for change in stage.update), *plan.finish]
     breaks = [change["message"] for change in service.get("breaking_changes", ())]
     problem = None
     if breaks and not release.allow_breaking:
@@ -45,11 +48,12 @@ def plan_release(observed: Observed) -> Json:
             f"This is not the plan that was approved: its checksum is {checksum}, not {release.expect_plan}. "
             "The manifest, the specs or what is serving has changed. Plan again."
         )
-    first_changes = {change.group: change.tags for change in reversed(changes)}
+    first_changes = {change.group: change.tags for change in reversed(plan.group_changes)}
     return {
         **plan.as_arguments(),
         "has_work": plan.has_work,
         "checksum": checksum,
+        "known": planner.known(),
         "config_id": service.get("config_id"),
         "previous_config_id": main_config(world.baseline, service.get("config_id"))
         or service.get("previous_config_id"),
@@ -70,10 +74,12 @@ def plan_rollback(observed: Observed) -> Json:
         plan = go_back_to(world, release.rollback_to)
     else:
         plan = _undo_release(observed, world)
-    serving = main_config(world.history.traffic)
+    serving, unread = main_config(world.history.traffic), observed.fleets.get("failed") and observed.fleets["msg"]
     return {
         **plan.as_arguments(),
-        "has_work": plan.has_work,
+        # Trouble at AWS must not keep the traffic on a bad config.
+        **({"steps": [*plan.steps, "the fleets, which could not be read"], "unread": unread} if unread else {}),
+        "has_work": plan.has_work or bool(unread),
         "config_id": main_config(plan.shift.after) if plan.shift else serving,
         "previous_config_id": serving if plan.shift else None,
         "timeout": max(stage.timeout for stage in release.stages),
@@ -84,9 +90,10 @@ def plan_rollback(observed: Observed) -> Json:
 
 def _undo_release(observed: Observed, world: World) -> RollbackPlan:
     preview = observed.preview
-    stored = preview.get("config_id") if not preview.get("config_id_predicted") else None
-    plan = undo_release(observed.release, world, stored or "")
-    if preview.get("failed") and not plan.has_work and world.is_finished(world.serial):
+    config_id = "" if preview.get("config_id_predicted") else preview.get("config_id")
+    plan = undo_release(observed.release, world, config_id, sees_fleets=not observed.fleets.get("failed"))
+    undecided = not plan.has_work and not observed.release.unfinished_only and world.is_finished(world.serial)
+    if preview.get("failed") and undecided:
         raise RolloutError(
             f"Cannot tell whether the latest release is of this manifest: {preview['msg']}\n"
             "Set release_rollback_to, which needs no spec."

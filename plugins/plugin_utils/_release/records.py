@@ -11,7 +11,7 @@ FORMAT = "1"
 WAY_BACK_TAG = f"{OUR_PREFIX}previous"
 PROGRESS_TAG = f"{OUR_PREFIX}release"
 
-_MARKER = re.compile(rf"slipway{FORMAT}-(\d+)-(shift|pass|promote|rollback)(?:-(\w+))?\.")
+_MARKER = re.compile(rf"slipway{FORMAT}-(\d+)-(shift|pass|promote|rollback|restore)(?:-(\w+))?\.")
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,10 @@ class Move(StrEnum):
     PASS = "pass"  # Repeats the traffic, to record that a stage with no fleets passed its checks.
     PROMOTE = "promote"
     ROLLBACK = "rollback"
+    RESTORE = "restore"  # A rollback to a config that the user named.
+
+
+BACKWARD_MOVES = (Move.ROLLBACK, Move.RESTORE)
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,10 @@ class Marker:
     @property
     def provisional(self) -> bool:
         return self.move in (Move.SHIFT, Move.PASS)
+
+    @property
+    def is_backward(self) -> bool:
+        return self.move in BACKWARD_MOVES
 
     @classmethod
     def in_rollout_id(cls, rollout_id: str) -> "Marker | None":

@@ -9,9 +9,9 @@ from ...module_utils._module import Json
 from ...module_utils._words import count, listing
 from .backward import RollbackPlan
 from .changes import GroupChange
-from .forward import ReleasePlan, StagePlan
 from .records import State, Version
 from .release import Release
+from .stages import ReleasePlan, StagePlan
 from .world import SeenGroup, World
 
 _MOST_API_CHANGES = 30
@@ -34,7 +34,9 @@ def describe_plan(release: Release, plan: ReleasePlan, service: Json) -> Iterato
     if plan.promote:
         yield f"Promote: {describe_traffic(plan.promote.after)}"
     updated = {change.group for stage_plan in plan.stages for change in stage_plan.update}
-    if lines := list(_describe_groups([change for change in plan.finish if change.group not in updated])):
+    if lines := list(
+        _describe_groups([change for change in [*plan.tidy, *plan.finish] if change.group not in updated])
+    ):
         yield "Finish"
         yield from (f"  {line}" for line in lines)
 
@@ -51,7 +53,7 @@ def plan_warnings(plan: ReleasePlan) -> list[str]:
         f"{listing(alone)}: replacing a group's only instance can be an outage. "
         "Set min_healthy_percentage = 100 and max_healthy_percentage = 200 in the fleet's preferences."
     )
-    return [*metadata_warnings(change.tags for change in [*changes, *plan.finish]), *([outage] if alone else [])]
+    return [*metadata_warnings(change.tags for change in plan.group_changes), *([outage] if alone else [])]
 
 
 def describe_rollback(plan: RollbackPlan) -> Iterator[str]:
@@ -104,9 +106,9 @@ def _describe_stage(plan: StagePlan) -> Iterator[str]:
     yield from _describe_groups(plan.update)
     if plan.shift:
         yield f"traffic: {describe_traffic(plan.shift.after)}"
-    if plan.stage.checks:
-        baking = f" for {plan.stage.bake}" if seconds(plan.stage.bake, "bake") else ""
-        yield f"check {', '.join(plan.stage.checks)}{baking}"
+    baking = f" for {plan.stage.bake}" if seconds(plan.stage.bake, "bake") else ""
+    if plan.stage.checks or baking:
+        yield (f"check {', '.join(plan.stage.checks)}" if plan.stage.checks else "wait") + baking
 
 
 def _describe_groups(changes: Iterable[GroupChange]) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """What the two clouds say about a release."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
 
@@ -8,7 +8,7 @@ from ...module_utils._asg.tags import Tag
 from ...module_utils._endpoints.history import History, Rollout, Traffic
 from ...module_utils._errors import RolloutError
 from ...module_utils._module import Json
-from .records import PROGRESS_TAG, WAY_BACK_TAG, Marker, Move, Progress, State, Version
+from .records import BACKWARD_MOVES, PROGRESS_TAG, WAY_BACK_TAG, Marker, Move, Progress, State, Version
 from .release import Release
 
 
@@ -58,6 +58,11 @@ class SeenGroup:
         versions = [self.template, *(version.template for version in self.instances)]
         return next((version for version in versions if version and version.isdigit()), None)
 
+    @property
+    def is_stamped_by_record(self) -> bool:
+        """Its record is of a release with a config, and not only a template version."""
+        return bool(self.progress and self.progress.target.config)
+
     def is_in(self, serial: int) -> bool:
         """That release changed it, and has not been undone on it."""
         return bool(self.progress and self.progress.serial == serial and self.progress.state is not State.REVERTED)
@@ -67,10 +72,15 @@ class SeenGroup:
             return 0
         return sum(number for version, number in self.instances.items() if not _meets(version, target))
 
-    def is_at(self, target: Version) -> bool:
+    def launches(self, target: Version) -> bool:
         stamp = self.tags.get(self.fleet["tag_key"])
-        launches = Version(stamp.value if stamp and stamp.propagate else None, self.template)
-        return _meets(launches, target) and not self.outdated(target)
+        return _meets(Version(stamp.value if stamp and stamp.propagate else None, self.template), target)
+
+    def is_at(self, target: Version) -> bool:
+        return self.launches(target) and not self.outdated(target)
+
+    def recording(self, progress: Progress) -> "SeenGroup":
+        return replace(self, progress=progress, tags=self.tags | {PROGRESS_TAG: Tag(progress.encode(), False)})
 
 
 def _meets(version: Version, target: Version) -> bool:
@@ -114,7 +124,7 @@ class World:
     @cached_property
     def _running(self) -> list[Marker]:
         markers = (Marker.in_rollout_id(rollout.rollout_id) for rollout in self.history.rollouts if rollout.running)
-        return [marker for marker in markers if marker and marker.move is not Move.ROLLBACK]
+        return [marker for marker in markers if marker and not marker.is_backward]
 
     @property
     def is_moving(self) -> bool:
@@ -133,7 +143,7 @@ class World:
 
     def is_undone(self, serial: int) -> bool:
         """Its rollback has at least begun."""
-        return any((serial, event) in self._events for event in (State.REVERTING, State.REVERTED, Move.ROLLBACK))
+        return any((serial, event) in self._events for event in (State.REVERTING, State.REVERTED, *BACKWARD_MOVES))
 
     def is_finished(self, serial: int) -> bool:
         return any((serial, event) in self._events for event in (State.DONE, Move.PROMOTE)) and not self.is_undone(

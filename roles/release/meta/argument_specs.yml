@@ -36,7 +36,7 @@ argument_specs:
         type: str
         default: ""
       release_rollback_unfinished_only:
-        description: For a rollback, whether to leave a finished release alone. Set it on a workflow's failure edges.
+        description: For a rollback, undo only this manifest's unfinished release. Set it on a workflow's failure edges.
         type: raw
         default: false
       release_confirm_teardown:

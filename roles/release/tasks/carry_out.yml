@@ -22,6 +22,11 @@
   when: __release_plan.stages | selectattr('checks') | length > 0
   register: __release_secrets
 
+- name: Complete the records of the release before
+  slipway.rollout.fleet_state:
+    fleets: "{{ __release_plan.tidy }}"
+  when: __release_plan.tidy is truthy
+
 - name: Go through the stages and promote
   block:
     - name: Run the stages

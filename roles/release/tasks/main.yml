@@ -1,4 +1,9 @@
 ---
+- name: Refuse to run inside a hook
+  ansible.builtin.fail:
+    msg: A hook cannot use the release role, as the two runs would share their variables.
+  when: release_event is defined
+
 - name: Start afresh
   ansible.builtin.set_fact:
     __release_loaded: {}

@@ -9,5 +9,10 @@
   when: __release_service is truthy
   register: __release_serving
 
+# Without the pins: the version of a bad release may have been deleted.
 - name: Read the fleets
-  ansible.builtin.import_tasks: read_fleets.yml
+  slipway.rollout.fleet_info:
+    fleets: "{{ __release_setup.fleets | map('combine', {'launch_template_version': none}) }}"
+  when: __release_setup.fleets is truthy
+  register: __release_fleets
+  ignore_errors: "{{ release_action in ['release', 'rollback'] }}" # A rollback still moves the traffic.

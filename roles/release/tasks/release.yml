@@ -11,7 +11,10 @@
   changed_when: ansible_check_mode and __release_preview.changed | default(false)
 
 - name: Read the fleets
-  ansible.builtin.import_tasks: read_fleets.yml
+  slipway.rollout.fleet_info:
+    fleets: "{{ __release_setup.fleets }}"
+  when: __release_setup.fleets is truthy
+  register: __release_fleets
 
 - name: Plan
   slipway.rollout.release_plan:

@@ -7,7 +7,7 @@
     timeout: "{{ __release_service.timeout }}"
   check_mode: true
   diff: false
-  when: __release_service is truthy and not __release_setup.rollback_to and not __release_setup.unfinished_only
+  when: __release_service is truthy and not __release_setup.rollback_to
   register: __release_preview
   changed_when: false
   ignore_errors: true # An unfinished release can be rolled back without its spec.

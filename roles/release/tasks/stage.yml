@@ -4,7 +4,7 @@
     __release_reached: "{{ __release_stage_name }}"
 
 - name: Run the hook before the stage
-  ansible.builtin.include_tasks: "{{ __release_setup.hooks.before_stage }}"
+  ansible.builtin.include_tasks: hook.yml
   vars:
     release_event:
       hook: before_stage
@@ -36,6 +36,11 @@
   when: __release_stage.checks is truthy
   register: __release_checked
 
+- name: Wait out a bake time that has no checks
+  ansible.builtin.wait_for:
+    timeout: "{{ __release_stage.idle }}"
+  when: __release_stage.idle > 0
+
 - name: Keep the verdicts
   ansible.builtin.set_fact:
     __release_verdicts: "{{ __release_verdicts | combine({__release_stage_name: __release_checked.checks | default({})}) }}"
@@ -52,7 +57,7 @@
     __release_shift: "{{ __release_stage.mark }}"
 
 - name: Run the hook after the stage
-  ansible.builtin.include_tasks: "{{ __release_setup.hooks.after_stage }}"
+  ansible.builtin.include_tasks: hook.yml
   vars:
     release_event:
       hook: after_stage

@@ -24,6 +24,11 @@
             __release_move: Move the traffic back
             __release_shift: "{{ __release_rollback.shift }}"
 
+        - name: Fail if the fleets could not be read
+          ansible.builtin.fail:
+            msg: "{{ __release_rollback.unread }}"
+          when: "'unread' in __release_rollback"
+
         - name: Move the fleets back
           ansible.builtin.include_role:
             name: slipway.rollout.fleet_update
@@ -69,7 +74,7 @@
       register: __release_outcome
 
     - name: Run the hook
-      ansible.builtin.include_tasks: "{{ __release_setup.hooks.after_rollback }}"
+      ansible.builtin.include_tasks: hook.yml
       vars:
         release_event:
           hook: after_rollback

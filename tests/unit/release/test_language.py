@@ -2,7 +2,7 @@ import pytest
 
 from ansible_collections.slipway.rollout.plugins.module_utils._errors import RolloutError
 from ansible_collections.slipway.rollout.plugins.plugin_utils._manifest.load import load_manifest
-from ansible_collections.slipway.rollout.plugins.plugin_utils._release.loading import find_file, load_release
+from ansible_collections.slipway.rollout.plugins.plugin_utils._release.loading import doubts, find_file, load_release
 from tests.playbook import ROOT
 
 EXAMPLE = ROOT / "examples" / "orders_api"
@@ -101,3 +101,17 @@ def test_a_relative_path_is_never_our_own_playbook_and_never_a_guess(tmp_path):
     (tmp_path / "release.yml").touch()
     with pytest.raises(RolloutError, match="could be"):
         find_file("release.yml", [tmp_path, EXAMPLE], "it")
+
+
+@pytest.mark.parametrize(
+    ("text", "doubt"),
+    [
+        (SERVICE + 'stages = [{ name = "a" }]', 'The check "up" is in no stage'),
+        (SERVICE + 'stages = [{ name = "a", checks = ["up"] }]', "none measures it"),
+        ('fleets = { a = { groups = ["a"], refresh = false } }', "its checks measure the old ones"),
+    ],
+)
+def test_checks_that_cannot_see_the_release_get_a_warning(tmp_path, text, doubt):
+    release = load(tmp_path, text + '\nchecks = { up = { http = { url = "http://a" } } }')
+    (warning,) = doubts(release, {"up": {}})
+    assert doubt in warning

@@ -273,7 +273,8 @@ locals {
     interval = "10s"
     timeout  = "2h"
     approval = false
-    traffic  = null
+    # With no fleets, only traffic brings the new config before the checks.
+    traffic = length(var.fleets) == 0 && length(var.checks) > 0 ? 100 : null
   }
 }
 

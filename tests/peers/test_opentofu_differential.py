@@ -61,7 +61,7 @@ GRAMMAR = {
         setsubtract(<list>, <list>) ; setproduct(<list>, <list>) ; keys(<map>) ; values(<map>)
         split(<string>, <string>) ; regexall(<pattern>, <string>) ; formatlist("%v:%s", <list>, <string>)
         [for k, v in <collection> : [k, v]] ; [for v in <collection> : v if v != <scalar>] ; (<any>[*])
-        ([<map>, <map>][*].a) ; (<bool> ? <list> : <list>) ; matchkeys(<list>, ["a", "b"], <list>)
+        ([{ a = <any> }, { a = 1 }][*].a) ; (<bool> ? <list> : <list>) ; matchkeys(<list>, ["a", "b"], <list>)
         cidrsubnets(<cidr>, 2, 4, 1) ; csvdecode("a,b\\n1,${<scalar>}")""",
     "map": """{} ; { a = 1, b = "x" } ; { a = <any> } ; { b = <scalar>, (<string>) = <scalar> } ; tomap(<map>)
         merge(<map>, <map>) ; zipmap(["b", "a"], <list>) ; transpose({ a = <list>, b = <list> })

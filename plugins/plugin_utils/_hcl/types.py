@@ -60,9 +60,15 @@ def _unify_containers(types: list[Type], kinds: set[str]) -> Type | None:
         sets = unify(each for each in types if each.kind == "set")
         if sets is None or sets.members != (ANY,):
             return sets
-    element = unify(member for each in types for member in each.members)
     kind = "map" if kinds <= MAPPINGS else "set" if "set" in kinds and "list" not in kinds else "list"
-    mixed = (each for each in types if set(each.members) - {ANY})
-    if element == ANY and kind != "map" and any(unify(each.members) in (None, ANY) for each in mixed):
+    members = [member for each in types for member in each.members]
+    loose = [member for each in types if each.kind == "tuple" for member in each.members]
+    if ANY in loose and (settled := unify(loose)) != ANY:
+        # Tuples settle on an element type first, so a null in them does not leave it open.
+        if settled is None:
+            return None
+        members = [settled, *(each.members[0] for each in types if each.kind != "tuple")]
+    elif ANY in loose and set(loose) != {ANY}:
         return None
+    element = unify(members)
     return None if element is None else collection_type(kind, element)

@@ -28,6 +28,17 @@ def _in_floats(operation: Callable[[float, float], float], first: Number, second
     raise refusal("the result is infinite, or too large for a 64-bit float.")
 
 
+def _power(base: float, exponent: float) -> float:
+    """By repeated squaring, as Go does it, which rounds the last digit differently from math.pow."""
+    reference = math.pow(base, exponent)
+    if not exponent.is_integer() or not 1e-300 < abs(reference) < 1e300:
+        return reference
+    product = 1.0
+    for bit in reversed(f"{abs(int(exponent)):b}"):
+        product, base = product * base if bit == "1" else product, base * base
+    return 1 / product if exponent < 0 else product
+
+
 def _parseint(digits: Value, base: int) -> int:
     if digits.type != STRING:
         raise ValueError("the first argument must be a string.")
@@ -56,7 +67,7 @@ FUNCTIONS = {
     "max": Function(lambda *amounts: max(amounts), amount, rest=amount),
     "min": Function(lambda *amounts: min(amounts), amount, rest=amount),
     "parseint": Function(_parseint, anything, whole),
-    "pow": Function(functools.partial(_in_floats, math.pow), amount, amount),
+    "pow": Function(functools.partial(_in_floats, _power), amount, amount),
     "signum": Function(lambda n: (n > 0) - (n < 0), whole),
     "sum": Function(_sum, sequence),
 }

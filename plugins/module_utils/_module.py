@@ -12,16 +12,16 @@ Json = dict[str, Any]
 USER_AGENT = "slipway.rollout/1.0"
 
 
-def finish(module: AnsibleModule, run: Callable[[], Json], **always: Any) -> None:
+def finish(module: AnsibleModule, run: Callable[[], Json]) -> None:
     try:
         result = run()
     except RolloutError as error:
-        module.fail_json(msg=str(error), **{"cause": error.cause, **error.details, **always})
+        module.fail_json(msg=str(error), **{"cause": error.cause, **error.details})
     for warning in result.pop("warnings", ()):
         module.warn(warning)
     if not module._diff:
         result.pop("diff", None)
-    module.exit_json(**result, **always)
+    module.exit_json(**result)
 
 
 def diff(subject: str, before: str, after: str) -> Json:

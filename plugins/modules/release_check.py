@@ -31,7 +31,7 @@ options:
       - C(cloudwatch) takes C(alarms), and optionally its own C(region), C(profile) and C(role_arn).
       - Beside these, C(failure_limit) (1), C(inconclusive_limit) (3) and C(error_limit) (3) say how many such samples
         a check may have in all.
-    type: dict
+    type: json
     required: true
   bake:
     description: How long to watch, in seconds or as a duration such as V(10m).
@@ -83,14 +83,14 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._asg.connection import AWS_OPTIONS, Accounts
 from ..module_utils._checks.bake import sample_round
-from ..module_utils._checks.definitions import parse_checks
+from ..module_utils._checks.definitions import decode_checks, parse_checks
 from ..module_utils._durations import positive_seconds, seconds
 from ..module_utils._module import Json, finish
 from ..module_utils._polling import Wait
 
 OPTIONS = {
     **AWS_OPTIONS,
-    "checks": {"type": "dict", "required": True, "no_log": True},
+    "checks": {"type": "json", "required": True, "no_log": True},
     "bake": {"type": "str", "default": "0s"},
     "interval": {"type": "str", "default": "10s"},
     "resume": {"type": "dict"},
@@ -99,7 +99,7 @@ OPTIONS = {
 
 def run(params: Json, *, check_mode: bool) -> Json:
     accounts = Accounts(params)
-    checks = parse_checks(params["checks"], accounts)
+    checks = parse_checks(decode_checks(params["checks"]), accounts)
     bake, interval = seconds(params["bake"], "bake"), positive_seconds(params["interval"], "interval")
     wait = Wait.of(params["resume"])
     return sample_round(checks, wait, bake=bake, interval=interval, only_once=check_mode) | accounts.debug_result()
@@ -107,9 +107,7 @@ def run(params: Json, *, check_mode: bool) -> Json:
 
 def main() -> None:
     module = AnsibleModule(OPTIONS, supports_check_mode=True)
-    # Masking every value of `checks` would blank the numbers in messages. No result holds a header or the invocation.
-    module.no_log_values = {module.params[key] for key in ("secret_key", "session_token") if module.params[key]}
-    finish(module, lambda: run(module.params, check_mode=module.check_mode), invocation={})
+    finish(module, lambda: run(module.params, check_mode=module.check_mode))
 
 
 if __name__ == "__main__":

@@ -15,9 +15,12 @@ _REPEAT_PROGRESS_SECONDS = 60
 class WaitingAction(ActionBase):
     """Runs the module again for as long as it returns `resume`. A module cannot print, and outlives a cancelled job."""
 
+    def module_arguments(self) -> Json:
+        return dict(self._task.args)
+
     def run(self, tmp: str | None = None, task_vars: Json | None = None) -> Json:
         super().run(tmp, task_vars)
-        arguments = dict(self._task.args)
+        arguments = self.module_arguments()
         result: Json = {}
         shown, shown_at = "", 0.0
         while True:

@@ -67,7 +67,7 @@ def test_hooks_run_around_stages_and_after_a_rollback(project):
 def test_a_failed_hook_stops_the_release_without_a_rollback_and_keeps_its_secret(project):
     project.use_traffic_stages()
     project.manifest["stages"][0] |= {"checks": [], "bake": "1s"}
-    failing = {"ansible.builtin.fail": {"msg": "{{ 'hunter' ~ 2 }}"}, "no_log": True}
+    failing = {"ansible.builtin.shell": "echo hunter$((1 + 1)); false", "no_log": True}
     (project.folder / "hook.yml").write_text(yaml.safe_dump([failing]))
     result = project.play("release", "-v", hook_after_stage="hook.yml").ended("stopped", ok=False)
     assert result.message.startswith("The hook after_stage failed.")

@@ -2,11 +2,12 @@
 
 import re
 from copy import deepcopy
+from typing import cast
 
 from .._errors import RolloutError
 from .._module import Json
 from .connection import Aws, AwsError
-from .groups import Group
+from .groups import Group, Template
 
 
 class Versions:
@@ -43,8 +44,8 @@ class Versions:
 
 def launch_settings(group: Group, version: str) -> Json:
     """The group's launch template or mixed instances policy, with only the version changed."""
-    assert group.template, "Versions.number has checked this"
-    specification = {"LaunchTemplateId": group.template.template_id, "Version": version}
+    template = cast("Template", group.template)  # Versions.number has refused a group with none.
+    specification = {"LaunchTemplateId": template.template_id, "Version": version}
     if group.mixed_policy is None:
         return {"LaunchTemplate": specification}
     policy = deepcopy(group.mixed_policy)

@@ -1,6 +1,8 @@
 """Checks as users define them."""
 
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +32,13 @@ _OPTIONS = {
 class Check:
     sample: Callable[[], Sample]
     allowed: dict[str, int]
+
+
+def decode_checks(text: str) -> Json:
+    with suppress(ValueError):
+        if isinstance(checks := json.loads(text), dict):
+            return checks
+    raise RolloutError("checks must be a dict of checks by name.", cause="input")
 
 
 def parse_checks(given: Json, accounts: Accounts) -> dict[str, Check]:

@@ -20,8 +20,7 @@ class Diagnostic:
 
     @classmethod
     def of(cls, location: str = "", kind: str = "", message: str = "") -> "Diagnostic":
-        place = _LOCATION.fullmatch(location)
-        assert place, "the pattern matches any text"
+        place = next(_LOCATION.finditer(location))  # Every part is optional, so any text matches whole.
         message = f"{place['context']}: {message}" if place["context"] else message
         return cls(kind or "WARNING", place["file"], int(place["line"]) if place["line"] else None, message)
 

@@ -61,14 +61,14 @@ def _unify_containers(types: list[Type], kinds: set[str]) -> Type | None:
         if sets is None or sets.members != (ANY,):
             return sets
     kind = "map" if kinds <= MAPPINGS else "set" if "set" in kinds and "list" not in kinds else "list"
-    members = [member for each in types for member in each.members]
+    candidates = [member for each in types for member in each.members]
     loose = [member for each in types if each.kind == "tuple" for member in each.members]
     if ANY in loose and (settled := unify(loose)) != ANY:
         # Tuples settle on an element type first, so a null in them does not leave it open.
         if settled is None:
             return None
-        members = [settled, *(each.members[0] for each in types if each.kind != "tuple")]
+        candidates = [settled, *(each.members[0] for each in types if each.kind != "tuple")]
     elif ANY in loose and set(loose) != {ANY}:
         return None
-    element = unify(members)
+    element = unify(candidates)
     return None if element is None else collection_type(kind, element)

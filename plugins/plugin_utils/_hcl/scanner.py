@@ -83,8 +83,7 @@ class Scanner:
                 return tokens
 
     def _next(self) -> Token:
-        match = _TOKEN.match(self._text, self._position)
-        assert match is not None
+        match = next(_TOKEN.finditer(self._text, self._position))  # The pattern matches at any position.
         kind = str(match.lastgroup)
         span = Span(self._source, *match.span(kind))
         self._position = span.end

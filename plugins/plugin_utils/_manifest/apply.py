@@ -1,7 +1,9 @@
 """Applies a schema to a manifest's data."""
 
+from typing import cast
+
 from .._hcl.document import evaluate_all, with_locals
-from .._hcl.errors import Problem
+from .._hcl.errors import Problem, Span
 from .._hcl.evaluate import Evaluator
 from .._hcl.limits import Budget
 from .._hcl.values import Value, null
@@ -14,11 +16,10 @@ def apply_schema(
     schema: Schema, data: Value, result: Value | None, budget: Budget, problems: list[Problem]
 ) -> dict[str, Value]:
     """The normalised variables and the outputs. They mean nothing if there are problems."""
-    assert data.origin is not None
     evaluator = Evaluator(budget)
     conformer = Conformer(budget, problems)
     judge = Judge(evaluator, problems)
-    conformed = conformer.conform(data, schema.shape, "", data.origin)
+    conformed = conformer.conform(data, schema.shape, "", cast("Span", data.origin))  # A file always has a place.
     variables: dict[str, Value] = conformed.data or {}
     scope = with_locals(schema.locals, {"var": variables}, evaluator, judge.faults)
 

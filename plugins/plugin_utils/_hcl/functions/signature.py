@@ -5,6 +5,7 @@ returns a value or a Python scalar, and raises ValueError with a message for arg
 """
 
 from collections.abc import Callable, Sequence
+from itertools import chain, repeat
 from typing import Any
 
 from ..convert import require
@@ -36,9 +37,8 @@ class Function:
         if not self._shallow and any(argument.broken for argument in arguments):
             raise RefusedError
         converted, errors = [], []
-        for index, (argument, span) in enumerate(zip(arguments, spans, strict=False)):
-            parameter = self._parameters[index] if index < len(self._parameters) else self._rest
-            assert parameter is not None
+        parameters = chain(self._parameters, repeat(self._rest) if self._rest else ())
+        for index, (parameter, argument, span) in enumerate(zip(parameters, arguments, spans, strict=False)):
             try:
                 converted.append(parameter(argument))
             except HclError as error:

@@ -16,6 +16,7 @@ build_ignore:
   - "*/__pycache__"
   - Makefile
   - build
+  - examples/awx # A project of its own, which needs awx.awx.
   - playbooks/collections
   - pyproject.toml
   - requirements-*

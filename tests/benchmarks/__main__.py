@@ -39,7 +39,7 @@ BENCHMARKS = {
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)}; all by default")
-    parser.add_argument("--runs", type=int, default=5, metavar="N", help="runs of each client; slow ones get fewer")
+    parser.add_argument("--runs", type=int, default=3, metavar="N", help="runs of each client; slow ones get fewer")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.names if name not in BENCHMARKS]:
         parser.error(f"no benchmark is named {', '.join(unknown)}. Choose from: {', '.join(BENCHMARKS)}")

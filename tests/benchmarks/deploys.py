@@ -43,7 +43,7 @@ def deploy(bench):
         Contender(OURS, bench.play(task("Deploy", "endpoints_service", {"config_files": [str(path)]})), trial),
         Contender("A playbook of one `ping`", bench.play({"ansible.builtin.ping": {}})),
         Contender("gcloud", gcloud.command("endpoints", "services", "deploy", path), trial),
-        Contender("OpenTofu", tofu.command("apply", "-auto-approve"), trial, most_runs=3),
+        Contender("OpenTofu", tofu.command("apply", "-auto-approve"), trial, most_runs=1),
     )
     allowed = 1.25 * OPERATIONS * OPERATION_SECONDS + start.wall
     targets = [

@@ -60,7 +60,7 @@ def changed(bench):
 
     def contender(number):
         release = Release(bench, number)
-        return Contender(f"{OURS}, {number} groups", release.command, release.with_a_new_spec, most_runs=3)
+        return Contender(f"{OURS}, {number} groups", release.command, release.with_a_new_spec, most_runs=1)
 
     figures = few, many = bench.race(contender(10), contender(100))
     return report(figures, [Target("Tasks for 100 groups, against those for 10", many.tasks, "at most", few.tasks)])

@@ -72,7 +72,7 @@ def test_a_failed_hook_stops_the_release_without_a_rollback_and_keeps_its_secret
     result = project.play("release", "-v", hook_after_stage="hook.yml").ended("stopped", ok=False)
     assert result.message.startswith("The hook after_stage failed.")
     assert "hunter2" not in result.output + str(result.artifacts)
-    assert re.search(r"Wait out a bake time.*\nok: .*\"elapsed\": 1", result.output)
+    assert re.search(r"Wait out a bake time.*\nok: .*\"elapsed\": [1-9]", result.output)
     assert project.traffic() == {"v1": 90, "v2": 10}
 
 

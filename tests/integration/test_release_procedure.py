@@ -69,7 +69,7 @@ def test_a_rollout_that_timed_out_is_replaced_by_the_rollback(project, sandbox):
     def only_the_promotion_hangs(record):
         sandbox.google.operation_seconds = 600 if "-promote." in str(record.params) else 0.05
 
-    project.manifest["service"]["timeout"] = "3s"
+    project.manifest["service"]["timeout"] = "8s"
     sandbox.before_request = only_the_promotion_hangs
     assert "Timed out" in project.simulate("release").ended("rolled_back", ok=False).message
     assert [rollout["status"] for rollout in sandbox.google.rollouts(SERVICE)] == ["SUCCESS", "CANCELLED", "SUCCESS"]

@@ -14,6 +14,7 @@ build_ignore:
   - ".*"
   - "*.tar.gz"
   - "*/__pycache__"
+  - CONTRIBUTING.md
   - Makefile
   - build
   - examples/awx # A project of its own, which needs awx.awx.

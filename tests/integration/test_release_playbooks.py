@@ -37,6 +37,26 @@ def test_a_release_with_nothing_to_change_writes_nothing_in_few_requests(project
     assert len(sandbox.requests) == 2 + 2 * len(project.groups)
 
 
+def test_an_approved_release_goes_on_with_the_submitted_config_and_enables_the_service(project, sandbox):
+    project.use_traffic_stages()
+    project.manifest["service"]["enable"] = True
+    project.manifest["stages"][1]["approval"] = True
+    checksum = project.simulate("release").ended("awaiting_approval", ok=True).plan_checksum
+    project.play("release", approve="everyone", expect_plan=checksum).ended("released", ok=True)
+    assert project.traffic() == {"v2": 100}
+    assert sandbox.writes[-1].action == "EnableService"
+
+
+def test_fleets_alone_are_released_and_rolled_back(project):
+    del project.manifest["service"]
+    project.set_stages(project.stage("all", fleets=project.groups, checks=[]))
+    project.pin(2)
+    project.play("release").ended("released", ok=True)
+    assert project.templates("main") == {"2"}
+    project.play("rollback").ended("rolled_back", ok=True)
+    assert project.templates("main") == {"1"}
+
+
 def test_check_mode_shows_the_plan_and_diffs_and_writes_nothing(project, sandbox):
     project.write_spec("v2", paths=["/orders", "/baskets"])
     output = project.play("release", "--check", "--diff").ended("planned", ok=True).output

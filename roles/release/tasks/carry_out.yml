@@ -1,18 +1,8 @@
 ---
+# An include, as a skipped task would still register and so blank the plan.
 - name: Submit a new config
+  ansible.builtin.include_tasks: new_config.yml
   when: __release_preview.config_id_predicted | default(false)
-  block:
-    - name: Submit
-      ansible.builtin.import_tasks: submit.yml
-
-    - name: Plan with the config's real ID
-      slipway.rollout.release_plan:
-        action: release
-        release: "{{ __release_setup }}"
-        service: "{{ endpoints_deploy_result }}"
-        fleets: "{{ __release_fleets }}"
-        quiet: true
-      register: __release_planned
 
 - name: Load the checks
   slipway.rollout.release_load:

@@ -4,6 +4,8 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 GALAXY_TOOLS := .cache/peers/galaxy
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+# Two for each core, as the tests spend much of their time waiting.
+WORKERS ?= $(shell $(PYTHON) -c 'import os; print(min(16, 2 * os.cpu_count()))')
 export PATH := $(BIN):$(PATH)
 
 .PHONY: setup lock reference demo rehearse lint pytest test peers test-peers bench soak
@@ -45,7 +47,7 @@ lint: setup
 	$(BIN)/ansible-lint --offline
 
 pytest: setup
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist worksteal $(ARGS)
 
 test: lint pytest
 
@@ -53,7 +55,7 @@ peers: setup
 	bash tests/peers/install.sh
 
 test-peers: peers $(GALAXY_TOOLS)/.ready
-	$(BIN)/pytest -n auto tests/peers $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist worksteal tests/peers $(ARGS)
 
 bench: peers
 	$(BIN)/python -m tests.benchmarks $(ARGS)

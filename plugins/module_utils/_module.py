@@ -1,5 +1,6 @@
 """The end of every module's main()."""
 
+import gc
 from collections.abc import Callable
 from typing import Any
 
@@ -17,6 +18,7 @@ def finish(module: AnsibleModule, run: Callable[[], Json]) -> None:
         result = run()
     except RolloutError as error:
         module.fail_json(msg=str(error), **{"cause": error.cause, **error.details})
+    gc.freeze()  # The process is about to end, and a last collection of the SDK's objects would only delay that.
     for warning in result.pop("warnings", ()):
         module.warn(warning)
     if not module._diff:

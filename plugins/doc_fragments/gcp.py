@@ -22,6 +22,7 @@ options:
   service_account_contents:
     description:
       - A service account's JSON key, as text or a dictionary. Read from E(GCP_SERVICE_ACCOUNT_CONTENTS) if unset.
+      - Prefer text. From ansible-core 2.22, each value of a dictionary, the project's ID too, is masked in all output.
     type: raw
   service_account_email:
     description: The account to use with O(auth_kind=machineaccount). Read from E(GCP_SERVICE_ACCOUNT_EMAIL) if unset.

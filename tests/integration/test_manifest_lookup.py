@@ -13,7 +13,7 @@ FILES = {
     "password": "vault-password",
     "files/site.hcl": """
         name   = "${var.env}-${bucket.outgoing["a"].name}"
-        login  = var.login
+        login  = strrev(var.login) # Reversed, as ansible-core 2.22 masks a vaulted value in results.
         ports  = [for port in var.ports : port + 1]
         braces = ["{{ 6 * 7 }}", var.braces]
     """,
@@ -84,7 +84,7 @@ def value(run, name):
 
 
 def test_context_may_hold_templates_and_vaulted_strings(run):
-    assert [value(run, "hcl")[key] for key in ("name", "login", "ports")] == ["prod-out", SECRET, [80]]
+    assert [value(run, "hcl")[key] for key in ("name", "login", "ports")] == ["prod-out", SECRET[::-1], [80]]
 
 
 def test_jinja_in_a_manifest_or_its_context_stays_text(run):

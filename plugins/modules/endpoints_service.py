@@ -145,7 +145,7 @@ api_changes:
 breaking_changes:
   description:
     - The changes that would break callers or open the API, each with C(kind), C(subject) and C(message).
-    - The kinds are C(method_removed), C(route_removed), C(api_key_dropped), C(api_key_required),
+    - The kinds are C(method_removed), C(route_removed), C(api_key_dropped), C(api_key_required), C(api_key_moved),
       C(authentication_dropped), C(authentication_required), C(authentication_narrowed) and C(quota_lowered).
   returned: when O(state=present)
   type: list

@@ -61,6 +61,8 @@ def _access_breaks(old: Method, new: Method) -> Iterator[Break]:
             yield Break(f"{kind}_dropped", new.selector, f"{new} no longer needs {what}.")
         if after and not before:
             yield Break(f"{kind}_required", new.selector, f"{new} now needs {what}.")
+    if old.needs_key and new.needs_key and (places := sorted(old.key_places - new.key_places)):
+        yield Break("api_key_moved", new.selector, f"{new} no longer reads an API key from {' or '.join(places)}.")
     if old.needs_token and new.needs_token:
         for issuer, audience in sorted(old.tokens - new.tokens):
             tokens = f"tokens from {issuer}" + (f" for {audience}" if audience else "")

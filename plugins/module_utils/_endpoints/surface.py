@@ -9,6 +9,8 @@ from fnmatch import fnmatchcase
 from .._module import Json
 
 _VERBS = ("get", "put", "post", "delete", "patch")
+# Where the proxies look for an API key if no rule says.
+_DEFAULT_KEY_PARAMETERS = [{"urlQueryParameter": "key"}, {"urlQueryParameter": "api_key"}, {"httpHeader": "x-api-key"}]
 _PARAMETER = re.compile(r"\{[^}=]*(?:=([^}]*))?\}")
 
 
@@ -17,6 +19,7 @@ class Method:
     selector: str
     routes: dict[str, str]  # By shape, so that renaming a path parameter changes nothing.
     needs_key: bool
+    key_places: frozenset[str]
     needs_token: bool
     tokens: frozenset[tuple[str, str]]  # The issuers and audiences that it accepts.
     costs: dict[str, int]
@@ -29,9 +32,10 @@ class Method:
 def methods_of(config: Json) -> dict[str, Method]:
     authentication = config.get("authentication", {})
     providers = {provider["id"]: provider for provider in authentication.get("providers", ())}
-    http, usage, auth, quota = (
+    http, usage, system, auth, quota = (
         _Rules(config.get("http", {}).get("rules", [])),
         _Rules(config.get("usage", {}).get("rules", [])),
+        _Rules(config.get("systemParameters", {}).get("rules", [])),
         _Rules(authentication.get("rules", [])),
         _Rules(config.get("quota", {}).get("metricRules", [])),
     )
@@ -43,6 +47,7 @@ def methods_of(config: Json) -> dict[str, Method]:
             selector,
             routes={_PARAMETER.sub(lambda match: match[1] or "*", route): route for route in _routes(http[selector])},
             needs_key=not usage[selector].get("allowUnregisteredCalls"),
+            key_places=frozenset(_key_places(system[selector])),
             needs_token=bool(auth[selector].get("requirements")) and not auth[selector].get("allowWithoutCredential"),
             tokens=frozenset(_tokens(auth[selector], providers)),
             costs={metric: int(cost) for metric, cost in quota[selector].get("metricCosts", {}).items()},
@@ -106,6 +111,15 @@ def _routes(rule: Json) -> Iterator[str]:
         yield f"{custom['kind'].upper()} {custom['path']}"
     for binding in rule.get("additionalBindings", ()):
         yield from _routes(binding)
+
+
+def _key_places(rule: Json) -> Iterator[str]:
+    parameters = [parameter for parameter in rule.get("parameters", ()) if parameter.get("name") == "api_key"]
+    for parameter in parameters or _DEFAULT_KEY_PARAMETERS:
+        if header := parameter.get("httpHeader"):
+            yield f"the header {header.lower()}"
+        if name := parameter.get("urlQueryParameter"):
+            yield f"the query parameter {name}"
 
 
 def _tokens(rule: Json, providers: dict[str, Json]) -> Iterator[tuple[str, str]]:

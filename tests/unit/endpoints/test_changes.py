@@ -34,6 +34,11 @@ def put(path, value):
     return edit
 
 
+def key_in(*places):
+    parameters = [{"name": "api_key", **place} for place in places]
+    return put("systemParameters.rules", [{"selector": "*", "parameters": parameters}])
+
+
 def rename(old, new):
     return lambda config: config.update(json.loads(json.dumps(config).replace(old, new)))
 
@@ -66,6 +71,19 @@ CASES = {
         GRPC,
         put("usage.rules.1", {"selector": "other.Api.Get, test.grpc.*"}),
         ["api_key_required Echo"],
+    ),
+    "key moved": (
+        GRPC,
+        key_in({"httpHeader": "x-token"}),
+        [f"api_key_moved {method}" for method in ("EchoStream", "Cork", "EchoReport")],
+    ),
+    "key also read from another header": (
+        GRPC,
+        key_in(
+            {"httpHeader": "X-API-Key", "urlQueryParameter": "key"},
+            {"httpHeader": "x-token", "urlQueryParameter": "api_key"},
+        ),
+        [],
     ),
     "token dropped": (AUTH, put("authentication.rules.1", None), ["authentication_dropped CreateShelf"]),
     "token made optional": (
@@ -142,6 +160,13 @@ def test_messages_carry_the_numbers():
     assert [each.message for each in breaks] == [
         "ListShelves (GET /shelves) costs 3 of the quota read-requests, up from 1.",
         "The quota read-requests (1/min/{project}) is lowered from 1000 to 10.",
+    ]
+
+
+def test_a_moved_key_is_named_by_the_places_that_callers_lose():
+    old, new = (edited(QUOTA, key_in({"httpHeader": header}, {"urlQueryParameter": "key"})) for header in "AB")
+    assert [each.message for each in breaking_changes(old, new)] == [
+        "CreateShelf (POST /shelves) no longer reads an API key from the header a."
     ]
 
 

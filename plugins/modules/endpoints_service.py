@@ -107,6 +107,10 @@ previous_config_id:
   description: The last other config that had the largest share of traffic, or null.
   returned: when O(state=present)
   type: str
+newly_enabled:
+  description: Whether this task enabled the service, or in check mode would.
+  returned: when O(state=present)
+  type: bool
 spec_checksum:
   description: A digest of what the spec means, the same for files that would be no change.
   returned: when O(state=present)

@@ -31,7 +31,7 @@ options:
     type: dict
     required: true
   preview:
-    description: For a rollback, the manifest's spec as M(slipway.rollout.endpoints_service) sees it.
+    description: The manifest's spec as M(slipway.rollout.endpoints_service) saw it before any write.
     type: dict
   failed_plan:
     description: For a rollback, the plan of the run that failed.

@@ -47,6 +47,17 @@ def test_an_approved_release_goes_on_with_the_submitted_config_and_enables_the_s
     assert sandbox.writes[-1].action == "EnableService"
 
 
+def test_enabling_a_released_service_is_planned_and_reported_as_a_change(project, sandbox):
+    project.simulate("release")
+    project.manifest["service"]["enable"] = True
+    sandbox.requests.clear()
+    assert f"Enable {SERVICE}" in project.simulate("plan").ended("planned", ok=True).report
+    assert not sandbox.writes
+    project.play("release").ended("released", ok=True)
+    project.simulate("release").ended("unchanged", ok=True)
+    assert [write.action for write in sandbox.writes] == ["EnableService"]
+
+
 def test_fleets_alone_are_released_and_rolled_back(project):
     del project.manifest["service"]
     project.set_stages(project.stage("all", fleets=project.groups, checks=[]))

@@ -96,7 +96,7 @@ class Procedure:
             self._google("endpoints_service", state="absent")
 
     def _release(self):
-        self.preview = self._deploy(check_mode=True)
+        self.preview = self._deploy(check_mode=True, enable=(self.release.service or {}).get("enable"))
         groups = self._groups()
         self._plan(self.preview, groups)
         if self.action == "plan" or not self.plan["has_work"]:
@@ -115,6 +115,8 @@ class Procedure:
                 self._undo()
         if not self.plan["gate"] and not self.failure:
             self._fleets(self.plan["finish"])
+            if self.plan["enable"]:
+                self._deploy(rollout=False, enable=True)
 
     def _run_stage(self, stage):
         self.stage = stage["name"]

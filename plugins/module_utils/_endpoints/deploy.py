@@ -112,6 +112,7 @@ class Deployment:
             "changed": plan.changed,
             "config_id": plan.config_id,
             "previous_config_id": plan.history.config_before(plan.config_id),
+            "newly_enabled": plan.enable,
             "spec_checksum": self._wanted.spec.checksum,
             **describe_config(self._client.name, config),
             **history.as_result(),

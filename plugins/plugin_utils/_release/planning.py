@@ -1,7 +1,7 @@
 """What each of the release role's actions would do, given what was observed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...module_utils._endpoints.changes import refusal
 from ...module_utils._endpoints.history import main_config
@@ -22,7 +22,7 @@ class Observed:
     release: Release
     service: Json  # From endpoints_service in check mode, or from endpoints_service_info.
     fleets: Json  # From fleet_info, which may have failed before a rollback.
-    preview: Json  # For a rollback: the manifest's spec, as endpoints_service sees it.
+    preview: Json  # The manifest's spec, as endpoints_service saw it before any write.
     failed_plan: Json  # For the rollback of a failed run.
     reached: str | None  # The last stage that it began.
 
@@ -38,7 +38,8 @@ class Observed:
 def plan_release(observed: Observed) -> Json:
     release, service, world = observed.release, observed.service, observed.world
     planner = Planner(release, world, service.get("config_id"))
-    plan, checksum = planner.plan(), planner.checksum(service.get("spec_checksum"))
+    plan = replace(planner.plan(), enable=bool(observed.preview.get("newly_enabled")))
+    checksum = planner.checksum(service.get("spec_checksum"))
     breaks = [change["message"] for change in service.get("breaking_changes", ())]
     problem = None
     if breaks and not release.allow_breaking:

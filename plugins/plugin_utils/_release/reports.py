@@ -39,6 +39,8 @@ def describe_plan(release: Release, plan: ReleasePlan, service: Json) -> Iterato
     ):
         yield "Finish"
         yield from (f"  {line}" for line in lines)
+    if plan.enable:
+        yield f"Enable {service['service_name']}"
 
 
 def plan_warnings(plan: ReleasePlan) -> list[str]:

@@ -39,6 +39,7 @@ class ReleasePlan:
     confirm: list[GroupChange]
     promote: TrafficChange | None
     finish: list[GroupChange]
+    enable: bool = False
 
     @property
     def before_gate(self) -> list[StagePlan]:
@@ -51,7 +52,7 @@ class ReleasePlan:
 
     @property
     def has_work(self) -> bool:
-        return self.changes_what_serves or bool(self.tidy or self.finish)
+        return self.changes_what_serves or bool(self.tidy or self.finish or self.enable)
 
     @property
     def group_changes(self) -> list[GroupChange]:
@@ -66,4 +67,5 @@ class ReleasePlan:
             "confirm": as_fleets(self.confirm),
             "promote": self.promote and self.promote.as_arguments(),
             "finish": as_fleets(self.finish),
+            "enable": self.enable,
         }

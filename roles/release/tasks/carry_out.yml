@@ -45,3 +45,9 @@
   slipway.rollout.fleet_state:
     fleets: "{{ __release_plan.finish }}"
   when: __release_plan.finish is truthy and not __release_plan.gate and not __release_failure
+
+- name: Enable the service
+  ansible.builtin.include_tasks: submit.yml
+  vars:
+    __release_enable: true
+  when: __release_plan.enable and not __release_plan.gate and not __release_failure

@@ -8,5 +8,6 @@
     release: "{{ __release_setup }}"
     service: "{{ endpoints_deploy_result }}"
     fleets: "{{ __release_fleets }}"
+    preview: "{{ __release_preview }}"
     quiet: true
   register: __release_planned

@@ -4,6 +4,7 @@
     service_name: "{{ __release_service.name }}"
     project: "{{ __release_service.project or omit }}"
     config_files: "{{ __release_service.specs }}"
+    enable: "{{ __release_service.enable }}"
     timeout: "{{ __release_service.timeout }}"
   check_mode: true
   when: __release_service is truthy
@@ -22,16 +23,9 @@
     release: "{{ __release_setup }}"
     service: "{{ __release_preview }}"
     fleets: "{{ __release_fleets }}"
+    preview: "{{ __release_preview }}"
   register: __release_planned
 
 - name: Carry out the plan
   ansible.builtin.include_tasks: carry_out.yml
   when: __release_planned.proceed
-
-- name: Enable the service
-  ansible.builtin.include_tasks: submit.yml
-  vars:
-    __release_enable: true
-  when:
-    - release_action == 'release' and __release_service.enable | default(false)
-    - not __release_failure and not __release_plan.gate

@@ -7,6 +7,7 @@
     # An inventory that names localhost would otherwise run modules outside the Python that has the SDKs.
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
     ansible_pipelining: true
+    __release_playbook: status
   roles:
     - role: slipway.rollout.release
       release_action: status

@@ -136,6 +136,12 @@ def test_validate_reaches_no_cloud_and_points_at_the_mistake(project, sandbox):
     assert not sandbox.requests
 
 
+def test_an_extra_variable_cannot_turn_a_plan_into_a_release(project, sandbox):
+    result = project.play("plan", "-e", "release_action=release").ended("failed", ok=False)
+    assert result.message.startswith("This is the plan playbook, but release_action is release.")
+    assert not sandbox.requests
+
+
 def test_the_two_small_roles_work_alone(project):
     def role(name, **variables):
         return {"ansible.builtin.include_role": {"name": f"slipway.rollout.{name}"}, "vars": variables}

@@ -28,6 +28,7 @@ _FORWARD = ("validate", "plan", "release")
 def load_release(inputs: Json, folders: list[Path]) -> tuple[Release, Json]:
     """The release and, apart from it, its checks. A survey gives every answer as text, and "" for none."""
     given = {name: value for name, value in inputs.items() if value not in (None, "")}
+    _refuse_mixed_intent(given)
     if "manifest" not in given:
         raise RolloutError("Set release_manifest to the path of a release's HCL or YAML file.")
     path = find_file(given["manifest"], folders, "release_manifest")
@@ -84,6 +85,17 @@ def find_file(name: str, folders: list[Path], variable: str) -> Path:
         tried = " and ".join(str(path) for path in places if _OUR_PLAYBOOKS not in path.parents) or name
         raise RolloutError(f'{variable} "{name}" is not a file. Looked for {tried}.')
     return found[0]
+
+
+def _refuse_mixed_intent(given: Json) -> None:
+    action = given["action"]
+    # An extra variable outranks the playbook's own, and must not turn a plan into a release.
+    if (playbook := given.get("playbook", action)) != action:
+        raise RolloutError(f"This is the {playbook} playbook, but release_action is {action}. Unset that variable.")
+    if action in ("plan", "release") and _text(given, "rollback_to"):
+        raise RolloutError(
+            "release_rollback_to is set, but this is no rollback. Unset it, or run the rollback playbook."
+        )
 
 
 def _service(service: Json, folder: Path, action: str) -> Json:

@@ -7,7 +7,7 @@ argument_specs:
       - Publishes the outcome with C(set_stats), and sets C(release_result) to the same values.
     options:
       release_action:
-        description: What to do. Each has a playbook of the same name.
+        description: What to do. Each has a playbook of the same name, which refuses any other.
         type: str
         choices: [validate, plan, release, rollback, status, teardown]
         default: release
@@ -32,7 +32,7 @@ argument_specs:
         type: str
         default: ""
       release_rollback_to:
-        description: For a rollback, the config to go to in place of the recorded way back.
+        description: For a rollback, the config to go to in place of the recorded way back. A release refuses it.
         type: str
         default: ""
       release_rollback_unfinished_only:

@@ -1,6 +1,7 @@
 ---
 __release_inputs:
   action: "{{ release_action }}"
+  playbook: "{{ __release_playbook | default('') }}"
   manifest: "{{ release_manifest }}"
   vars: "{{ release_vars }}"
   approve: "{{ release_approve }}"

@@ -27,6 +27,7 @@ conda_environment() {
 }
 conda_environment tofu opentofu terraform-provider-google=7.33.0 terraform-provider-aws=6.46.0
 conda_environment gcloud google-cloud-sdk
+conda_environment linters buf actionlint
 
 # amazon.aws is published on PyPI only inside the ansible package.
 if [[ ! -d "$peers/ansible/ansible_collections/amazon/aws" ]]; then

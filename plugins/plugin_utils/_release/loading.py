@@ -39,7 +39,11 @@ def load_release(inputs: Json, folders: list[Path]) -> tuple[Release, Json]:
     if manifest["checks"] and given["action"] in _FORWARD:
         parse_checks(manifest["checks"], Accounts(dict.fromkeys(AWS_OPTIONS)))
     stages = [
-        Stage(**stage | {"timeout": math.ceil(seconds(stage["timeout"], "timeout"))}) for stage in manifest["procedure"]
+        Stage(
+            **{key: stage[key] for key in Stage.__annotations__}
+            | {"timeout": math.ceil(seconds(stage["timeout"], "timeout"))}
+        )
+        for stage in manifest["procedure"]
     ]
     release = Release(
         path=str(path),

@@ -34,13 +34,23 @@ type "url" {
 
 type "service" {
   shape = object({
-    name    = optional(string)
-    project = optional(string)
-    specs   = list(string)
-    proxy   = optional(string, "espv2")
-    enable  = optional(bool, false)
-    timeout = optional(type.period, "10m")
+    name      = optional(string)
+    project   = optional(string)
+    specs     = list(string)
+    spec_vars = optional(any)
+    proxy     = optional(string, "espv2")
+    enable    = optional(bool, false)
+    timeout   = optional(type.period, "10m")
+    access = optional(object({
+      consumers = optional(list(string), [])
+      proxies   = optional(list(string), [])
+    }))
   })
+  validation {
+    condition     = self.spec_vars == null || can(keys(self.spec_vars))
+    at            = self.spec_vars
+    error_message = "this is an object of the templates' variables, such as { host = \"api.example\" }."
+  }
   validation {
     condition     = length(self.specs) > 0
     at            = self.specs
@@ -87,10 +97,26 @@ type "fleet" {
     tag_key                 = optional(string, "endpoints-service-config-id")
     tags                    = optional(map(string), {})
     launch_template_version = optional(type.whole)
+    image_id                = optional(string)
     refresh                 = optional(bool, true)
     preferences             = optional(type.preferences, {})
   })
   exactly_one_of = ["groups", "selector"]
+  validation {
+    condition     = self.launch_template_version != 0
+    at            = self.launch_template_version
+    error_message = "launch template versions are numbered from 1."
+  }
+  validation {
+    condition     = self.image_id == null || can(regex("^ami-[0-9a-f]+$", self.image_id))
+    at            = self.image_id
+    error_message = "this is an AMI's ID, such as \"ami-0123456789abcdef0\"."
+  }
+  validation {
+    condition     = self.image_id == null || self.launch_template_version == null
+    at            = self.image_id
+    error_message = "a template version has its own image. Give image_id or launch_template_version, not both."
+  }
   validation {
     for_each      = [self.groups, self.selector]
     condition     = each.value == null || length(each.value) > 0
@@ -172,15 +198,27 @@ type "check" {
 
 type "stage" {
   shape = object({
-    name     = string
-    fleets   = optional(list(string), [])
-    checks   = optional(list(string), [])
-    bake     = optional(type.duration, "0s")
-    interval = optional(type.period, "10s")
-    timeout  = optional(type.period, "2h")
-    approval = optional(bool, false)
-    traffic  = optional(number)
+    name        = string
+    fleets      = optional(list(string), [])
+    percent     = optional(type.whole)
+    checks      = optional(list(string), [])
+    bake        = optional(type.duration, "0s")
+    interval    = optional(type.period, "10s")
+    timeout     = optional(type.period, "2h")
+    approval    = optional(bool, false)
+    traffic     = optional(number)
+    allow_empty = optional(bool)
   })
+  validation {
+    condition     = self.percent == null || (self.percent >= 1 && self.percent <= 100)
+    at            = self.percent
+    error_message = "percent is from 1 to 100."
+  }
+  validation {
+    condition     = self.percent == null || length(self.fleets) > 0
+    at            = self.percent
+    error_message = "percent is a share of the stage's fleets, and it has none. For a share of requests, use traffic."
+  }
   validation {
     condition     = can(regex("^[^,\\s]([^,\\n]*[^,\\s])?$", self.name))
     at            = self.name
@@ -233,8 +271,18 @@ variable "stages" {
   }
   validation {
     for_each      = local.staged_fleets
-    condition     = index(local.staged_fleets, each.value) == each.key
-    error_message = "the fleet \"${each.value}\" is already in a stage. A fleet is released once, so remove one of the two."
+    condition     = alltrue([for i, fleet in local.staged_fleets : local.percents[i] < local.percents[each.key] if i < each.key && fleet == each.value])
+    error_message = "the fleet \"${each.value}\" is already in a stage. Remove one of the two, or give the earlier a lower percent."
+  }
+  validation {
+    for_each      = local.staged_fleets
+    condition     = local.percents[each.key] == 100 || contains(slice(local.staged_fleets, each.key + 1, length(local.percents)), each.value)
+    error_message = "the fleet \"${each.value}\" stops at ${local.percents[each.key]}%. Add a later stage that has it with no percent."
+  }
+  validation {
+    for_each      = local.staged_fleets
+    condition     = local.percents[each.key] == 100 || try(var.fleets[each.value].refresh, true)
+    error_message = "percent replaces a share of the instances, but the fleet \"${each.value}\" has refresh = false."
   }
   validation {
     for_each      = local.staged_checks
@@ -263,6 +311,7 @@ variable "stages" {
 
 locals {
   staged_fleets = flatten(var.stages[*].fleets)
+  percents      = flatten([for stage in var.stages : [for fleet in stage.fleets : coalesce(stage.percent, 100)]])
   staged_checks = flatten(var.stages[*].checks)
   shares        = [for stage in var.stages : stage.traffic if stage.traffic != null]
   only_stage = {

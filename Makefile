@@ -1,12 +1,13 @@
 # Another Python and its newest ansible-core: make pytest PYTHON=python3.13 VENV=.cache/venv-3.13
 PYTHON ?= python3
 VENV ?= .venv
-BIN := $(abspath $(VENV))/bin
+# Relative, as make splits a path at its spaces and the checkout's may have some.
+BIN := $(VENV)/bin
 GALAXY_TOOLS := .cache/peers/galaxy
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 # Two for each core, as the tests spend much of their time waiting.
-WORKERS ?= $(shell $(PYTHON) -c 'import os; print(min(16, 2 * os.cpu_count()))')
-export PATH := $(BIN):$(PATH)
+WORKERS ?= $(shell "$(PYTHON)" -c 'import os; print(min(16, 2 * os.cpu_count()))')
+export PATH := $(abspath $(BIN)):$(PATH)
 
 .PHONY: setup lock reference demo rehearse lint pytest test peers test-peers bench soak
 
@@ -14,7 +15,7 @@ setup: $(VENV)/.ready
 
 # The link makes this checkout, whatever its name, an installed collection.
 $(VENV)/.ready: requirements-dev.txt
-	$(PYTHON) -m venv $(VENV)
+	"$(PYTHON)" -m venv $(VENV)
 	$(BIN)/pip install --quiet --disable-pip-version-check uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -r requirements-dev.txt
 	namespace="$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')/ansible_collections/slipway" \
@@ -31,14 +32,14 @@ lock: setup
 	$(COMPILE) requirements-galaxy.in -o requirements-galaxy.txt
 
 reference: setup
-	$(BIN)/python -m tests.reference
+	$(BIN)/python -m tools.reference
 
 demo: setup
-	$(BIN)/python -m tests.demo
+	$(BIN)/python -m tools.demo
 
 rehearse: setup
 	$(if $(MANIFEST),,$(error Name a manifest: make rehearse MANIFEST=path/to/release.hcl))
-	$(BIN)/python -m tests.rehearse "$(MANIFEST)" $(ARGS)
+	$(BIN)/python -m tools.rehearse "$(MANIFEST)" $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check

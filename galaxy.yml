@@ -24,3 +24,4 @@ build_ignore:
   - changelogs/.*
   - changelogs/fragments
   - tests
+  - tools

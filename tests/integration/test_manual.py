@@ -80,7 +80,7 @@ def test_the_aws_policy_allows_exactly_the_calls_that_releases_make(project, san
 
 
 def test_a_rehearsal_creates_the_groups_and_releases_to_them():
-    command = [sys.executable, "-m", "tests.rehearse", EXAMPLE / "release.hcl"]
+    command = [sys.executable, "-m", "tools.rehearse", EXAMPLE / "release.hcl"]
     rehearsal = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert rehearsal.returncode == 0, rehearsal.stdout + rehearsal.stderr
     assert re.search(r"main +main-2 +eu-west-1 +(\S+) v1 +2 x \1 v1 +done", rehearsal.stdout)

@@ -7,8 +7,8 @@ import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from tests import reference
 from tests.playbook import ROOT
+from tools import reference
 
 MODULES = sorted({path.stem for path in (ROOT / "plugins/modules").glob("*.py")} - reference.PRIVATE)
 ROLES = sorted(path.name for path in (ROOT / "roles").iterdir())

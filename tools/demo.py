@@ -11,7 +11,7 @@ import yaml
 
 from tests.playbook import ROOT
 from tests.sandbox import Sandbox
-from tests.showing import show
+from tools.showing import show
 
 SERVICE = "orders.endpoints.acme.cloud.goog"
 STAMP = "endpoints-service-config-id"

@@ -55,7 +55,7 @@ def _part(part):
         case dom.ModulePart() | dom.PluginPart():
             name = part.fqcn if isinstance(part, dom.ModulePart) else part.plugin.fqcn
             return f"[{code(name)}]({name.removeprefix(PREFIX)}.md)" if name.startswith(PREFIX) else code(name)
-    raise ValueError(f"tests/reference.py cannot write {part!r} yet.")
+    raise ValueError(f"tools/reference.py cannot write {part!r} yet.")
 
 
 def table(headings, rows):

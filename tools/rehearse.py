@@ -9,7 +9,7 @@ from pathlib import Path
 from ansible_collections.slipway.rollout.plugins.module_utils._errors import RolloutError
 from ansible_collections.slipway.rollout.plugins.plugin_utils._release.loading import load_release
 from tests.sandbox import Sandbox
-from tests.showing import show
+from tools.showing import show
 
 
 def create_groups(sandbox, fleet):
@@ -35,7 +35,7 @@ def for_the_sandbox(release):
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="python -m tests.rehearse", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m tools.rehearse", description=__doc__)
     parser.add_argument("manifest")
     parser.add_argument("--vars", default="", help="release_vars, as YAML or JSON")
     options = parser.parse_args()

@@ -42,6 +42,12 @@ options:
       - Text is UTF-8. A file may have 20 MiB, 100 levels of nesting and, with aliases expanded, 2 million values.
     type: list
     elements: path
+  config_texts:
+    description:
+      - Text to deploy in place of the contents of a file in O(config_files), by that file's path.
+      - A release uses it for specs that C(spec_vars) has filled in.
+    type: dict
+    version_added: 1.1.0
   state:
     description:
       - V(absent) deletes the service. Google keeps it for 30 days, in which it can be undeleted.
@@ -176,6 +182,7 @@ OPTIONS = {
     "grpc_config": {"type": "raw"},
     "protoc_output_base64": {"type": "str"},
     "config_files": {"type": "list", "elements": "path"},
+    "config_texts": {"type": "dict"},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "rollout": {"type": "bool", "default": True},
     "undelete": {"type": "bool", "default": True},

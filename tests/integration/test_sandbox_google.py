@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import time
 
 import google_auth_httplib2
@@ -9,13 +10,18 @@ import httplib2
 import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
+from google.api import service_pb2
 from google.auth.exceptions import RefreshError
 from google.oauth2 import credentials, service_account
+from google.protobuf import json_format, text_format
 from googleapiclient.discovery import build
 from googleapiclient.errors import HttpError
 
 from tests.playbook import SPECS, needs_specs
+from tests.sandbox.gcp.compiler import compile_sources
+from tests.sandbox.gcp.sources import SourceFile
 
+BASELINES = SPECS.parent / "cases" / "google-compiler"
 NAME = "orders.endpoints.acme.cloud.goog"
 SPEC = f"""\
 swagger: "2.0"
@@ -260,7 +266,7 @@ def test_undefined_scheme_is_only_a_warning_in_openapi_2(client, deployed):
 
 def test_openapi_3_extensions_compile(client, deployed):
     config = client.wait(client.submit(OPENAPI_3))["response"]["serviceConfig"]
-    method = {"selector": "1.orders_endpoints_acme_cloud_goog.ListOrders"}
+    method = {"selector": "1.0.orders_endpoints_acme_cloud_goog.ListOrders"}
     assert config["http"]["rules"] == [method | {"get": "/v1/orders"}]
     assert config["usage"]["rules"] == [method]
     assert config["backend"]["rules"][0]["address"] == "https://app.example"
@@ -279,6 +285,54 @@ def test_compiler_agrees_with_googles(sandbox, folder):
     ours = sandbox.google.configs_with_id(sandbox.google.deploy(googles["name"], files))[0]
     sections = ["apis", "authentication", "backend", "endpoints", "http", "quota", "systemParameters", "title", "usage"]
     assert {key: ours.get(key) for key in sections} == {key: googles.get(key) for key in sections}
+
+
+def compiled(name, files):
+    return compile_sources(name, [SourceFile(path, "OPEN_API_YAML", contents) for path, contents in files.items()])[0]
+
+
+def names_routes_keys_and_tokens(config):
+    def by_selector(section):
+        return {rule.pop("selector"): rule for rule in config.get(section, {}).get("rules", [])}
+
+    providers = config.get("authentication", {}).get("providers", [])
+    return {
+        "names": {api["name"]: sorted(method["name"] for method in api["methods"]) for api in config["apis"]},
+        "routes": by_selector("http"),
+        "keys": by_selector("usage"),
+        "tokens": {selector: rule for selector, rule in by_selector("authentication").items() if rule},
+        "providers": {each["id"]: [each.get(key) for key in ("issuer", "jwksUri", "audiences")] for each in providers},
+    }
+
+
+@needs_specs
+@pytest.mark.parametrize("case", sorted(path.stem for path in BASELINES.glob("*.baseline")))
+def test_compiler_agrees_with_the_baselines_of_googles(case):
+    pattern = {"distributed_swagger": "distributed_*", "multi_apis_single_name": "multi_apis_*"}.get(case, case)
+    files = {path.name: path.read_bytes() for path in sorted(BASELINES.glob(f"{pattern}.json"))}
+    ours = compiled(json.loads(files[f"{case}.json"])["host"], files)
+    baseline = re.sub(r"(?m)^WARNING.*", "", (BASELINES / f"{case}.baseline").read_text())
+    googles = json_format.MessageToDict(text_format.Parse(baseline, service_pb2.Service(), allow_unknown_field=True))
+    assert names_routes_keys_and_tokens(ours) == names_routes_keys_and_tokens(googles)
+
+
+@pytest.mark.parametrize(("version", "prefix"), [("1.0", "1.0"), ("2.3.4", "2"), ("v1-beta", "v1_beta")])
+def test_api_is_named_by_the_major_number_of_three_or_else_the_whole_version(version, prefix):
+    config = compiled(NAME, {"api.yaml": SPEC.replace("1.0", version).encode()})
+    assert config["apis"][0]["name"] == f"{prefix}.orders_endpoints_acme_cloud_goog"
+
+
+@pytest.mark.parametrize(("security", "keyless"), [("{key: []}, {jwt: []}", True), ("{key: [], jwt: []}", None)])
+def test_key_is_needed_only_if_every_alternative_has_one(security, keyless):
+    schemes = "{key: {type: apiKey, name: key, in: query}, jwt: {type: oauth2, x-google-issuer: me}}"
+    config = compiled(NAME, {"api.yaml": f"{SPEC}security: [{security}]\nsecurityDefinitions: {schemes}".encode()})
+    assert config["usage"]["rules"][0].get("allowUnregisteredCalls") is keyless
+
+
+def test_references_lead_into_the_other_files():
+    spec = SPEC + "      parameters: [$ref: './parts/shared.yaml#/order']"
+    config = compiled(NAME, {"shared.yaml": b"order: {name: newOrder, in: body, schema: {}}", "a.yaml": spec.encode()})
+    assert [rule["body"] for rule in config["http"]["rules"]] == ["new_order"]
 
 
 def test_service_can_be_enabled_once_it_has_a_config(sandbox, client):

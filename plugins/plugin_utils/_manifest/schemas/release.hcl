@@ -315,13 +315,15 @@ locals {
   staged_checks = flatten(var.stages[*].checks)
   shares        = [for stage in var.stages : stage.traffic if stage.traffic != null]
   only_stage = {
-    name     = "all"
-    fleets   = keys(var.fleets)
-    checks   = keys(var.checks)
-    bake     = "0s"
-    interval = "10s"
-    timeout  = "2h"
-    approval = false
+    name        = "all"
+    fleets      = keys(var.fleets)
+    percent     = null
+    checks      = keys(var.checks)
+    bake        = "0s"
+    interval    = "10s"
+    timeout     = "2h"
+    approval    = false
+    allow_empty = null
     # With no fleets, only traffic brings the new config before the checks.
     traffic = length(var.fleets) == 0 && length(var.checks) > 0 ? 100 : null
   }

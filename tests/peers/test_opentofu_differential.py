@@ -1,4 +1,4 @@
-"""Evaluates seeded random expressions here and in OpenTofu, and compares the values."""
+"""Evaluates seeded random expressions and templates here and in OpenTofu, and compares the values."""
 
 import base64
 import json
@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.slipway.rollout.plugins.plugin_utils._hcl.functions.table import function_names
+from ansible_collections.slipway.rollout.plugins.plugin_utils._manifest.load import ManifestError
+from ansible_collections.slipway.rollout.plugins.plugin_utils._manifest.templatefile import render_template
 from tests.playbook import ROOT
 from tests.unit.hcl.evaluation import outcome, read_exactly, same
 
@@ -113,5 +115,50 @@ def test_random_expressions_give_opentofus_value_or_fail_like_it(seed, tmp_path)
     compared = [
         (expression, outcome(expression), answer) for expression, answer in zip(expressions, theirs, strict=True)
     ]
+    assert [case for case in compared if not same(*case[1:])] == []
+    assert sum("expect" in answer for answer in theirs) > len(theirs) / 2
+
+
+VARIABLES = {"host": "a.example", "ports": [80, 443], "tags": {"b": 1.5, "a": " x "}, "on": True, "none": None}
+TEXTS = [*' \t\n\n\n$%~}"\\', "  ", "key: 1", "$ref", "$${host}", "%%{", "e\u0308", "<<-A\n", "# c\n", "a\nb\n \nc\n"]
+INSERTS = ["host", "ports[1]", "on", "jsonencode(tags)", 'join(",",\n ports)', '"${host}\\n"', "none", "nope", "ports"]
+
+
+def generate_template(rng, depth):
+    def braces(sign, inside):
+        return f"{sign}{{{rng.choice(('', '~'))} {inside} {rng.choice(('', '~'))}}}"
+
+    def part():
+        kind = rng.choice(("text", "text", "text", "insert", *(("if", "for") if depth else ())))
+        if kind == "text":
+            return "".join(rng.choices(TEXTS, k=rng.randint(1, 4)))
+        if kind == "insert":
+            return braces("$", rng.choice(INSERTS if rng.random() < 0.1 else INSERTS[:-3]))
+        first, second = generate_template(rng, depth - 1), generate_template(rng, depth - 1)
+        if kind == "if":
+            condition = rng.choice(("on", "!on", "none != null"))
+            return braces("%", f"if {condition}") + first + braces("%", "else") + second + braces("%", "endif")
+        loop = braces("%", f"for k, v in {rng.choice(('ports', 'tags', '[]'))}")
+        return loop + first + braces("$", rng.choice("kv")) + second + braces("%", "endfor")
+
+    return "".join(part() for _ in range(rng.randint(0, 4)))
+
+
+def rendered(path):
+    try:
+        return {"expect": render_template(path, VARIABLES)}
+    except ManifestError as error:
+        return {"error": str(error)}
+
+
+def test_random_templates_give_the_text_of_opentofus_templatefile_or_fail_like_it(tmp_path):
+    rng = random.Random(0)
+    templates = {tmp_path / f"{number}.tftpl": generate_template(rng, 2) for number in range(1000)}
+    for path, text in templates.items():
+        path.write_text(text, encoding="utf-8")
+    calls = [f'tostring(templatefile("{path.name}", {json.dumps(VARIABLES)}))' for path in templates]
+    theirs = ask_opentofu([f'"${{{call}}}${{""}}"' for call in calls], tmp_path)
+
+    compared = [(text, rendered(path), answer) for (path, text), answer in zip(templates.items(), theirs, strict=True)]
     assert [case for case in compared if not same(*case[1:])] == []
     assert sum("expect" in answer for answer in theirs) > len(theirs) / 2

@@ -3,9 +3,9 @@
 import re
 
 from . import numbers
-from .errors import HclError, RefusedError, mistake, refusal
+from .errors import HclError, mistake, refusal
 from .types import ANY, BOOL, MAPPINGS, NUMBER, PRIMITIVES, SEQUENCES, STRING, Type, unify
-from .values import Value, boolean, describe, list_of, null, object_of, set_of, string, to_text, tuple_of
+from .values import Value, boolean, describe, list_of, null, object_of, set_of, string, to_text, tuple_of, unusable
 
 _BOOLS = {"true": True, "1": True, "false": False, "0": False}
 
@@ -14,7 +14,7 @@ def convert(value: Value, wanted: Type) -> Value:
     if wanted in (ANY, value.type):
         return value
     if value.is_stand_in:
-        raise RefusedError
+        raise unusable(value)
     if not convertible(value.type, wanted):
         raise _mismatch(value, wanted)
     if value.is_null:
@@ -29,7 +29,7 @@ def convert(value: Value, wanted: Type) -> Value:
 def require(value: Value, wanted: Type) -> Value:
     """Converts a value that may not be null."""
     if value.is_null:
-        raise RefusedError if value.broken else _mismatch(value, wanted)
+        raise unusable(value) if value.broken else _mismatch(value, wanted)
     return convert(value, wanted)
 
 

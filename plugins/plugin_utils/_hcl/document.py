@@ -12,18 +12,25 @@ from .values import Value, object_of, path_to, stamp, stand_in, string, tuple_of
 
 
 def evaluate_document(
-    body: nodes.Body, context: Mapping[str, Value], evaluator: Evaluator, problems: list[Problem]
+    body: nodes.Body,
+    context: Mapping[str, Value],
+    evaluator: Evaluator,
+    problems: list[Problem],
+    failures: list[Problem],
 ) -> list[tuple[Value, Value]]:
-    """The top-level attributes. Whatever is wrong is in `problems`, and has a stand-in among the values."""
+    """The top-level attributes, with a stand-in for each part that is wrong.
+
+    Mistakes in the file's structure go to `problems`, and those in its expressions to `failures`.
+    """
     attributes, local_attributes, unreadable = _sort_out(body, problems)
     declared = by_name(local_attributes, problems)
     names = {**dict.fromkeys(context), "local": declared}
-    scope = with_locals(order_locals(declared, names, problems), context, evaluator, problems)
+    scope = with_locals(order_locals(declared, names, failures), context, evaluator, failures)
     entries = [(string(name.name, name.span), stand_in(name.span)) for name in unreadable]
     for name, attribute in by_name(attributes, problems).items():
-        check_references(attribute.value, names, problems)
+        check_references(attribute.value, names, failures)
         entries.append(
-            (string(name, attribute.name.span), evaluate_all(attribute.value, scope, name, evaluator, problems))
+            (string(name, attribute.name.span), evaluate_all(attribute.value, scope, name, evaluator, failures))
         )
     return entries
 
@@ -100,8 +107,9 @@ def evaluate_all(
             value = evaluator.evaluate(node, scope)
             evaluator.budget.spend(value.size)  # it is kept, so this bounds memory
     except HclError as error:
-        problems += (problem._replace(path=path) for problem in error.at(node.span).problems)
-        return stand_in(node.span)
+        causes = error.at(node.span).within(path)
+        problems += causes
+        return stand_in(node.span, causes)
     except ExhaustedError as error:
         error.span = error.span or node.span
         raise

@@ -68,13 +68,20 @@ class HclError(Exception):
         return type(self)(*(problem._replace(span=problem.span or span) for problem in self.problems))
 
     def reworded(self, before: str = "", after: str = "") -> "HclError":
-        return type(self)(*(problem._replace(message=before + problem.message + after) for problem in self.problems))
+        """Leaves alone a problem that has its path: it belongs to another value, and is only passed on."""
+        reworded = (
+            each if each.path else each._replace(message=before + each.message + after) for each in self.problems
+        )
+        return type(self)(*reworded)
+
+    def within(self, path: str) -> list[Problem]:
+        return [problem._replace(path=problem.path or path) for problem in self.problems]
 
 
 class RefusedError(HclError):
     """What try() must not hide: a limit, or a form that Terraform would give a value for.
 
-    With no problems, it is the consequence of a mistake that is already reported.
+    It is also the consequence of a mistake elsewhere. Then it has that mistake's problems, or none.
     """
 
 

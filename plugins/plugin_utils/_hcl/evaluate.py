@@ -13,16 +13,30 @@ from .limits import Budget, check_size
 from .nodes import Expression
 from .references import free_names
 from .types import ANY, BOOL, STRING, Type
-from .values import OUTSIDE, Value, boolean, describe, list_of, object_of, show, stamp, stand_in, string, tuple_of
+from .values import (
+    OUTSIDE,
+    Value,
+    boolean,
+    describe,
+    list_of,
+    object_of,
+    show,
+    stamp,
+    stand_in,
+    string,
+    tuple_of,
+    unusable,
+)
 
 # A name stands for a value, or for a namespace such as `local` whose members are filled in as they are evaluated.
 Scope = Mapping[str, Value | dict[str, Value]]
 
 
 class Evaluator:
-    def __init__(self, budget: Budget, *, redact: bool = False) -> None:
+    def __init__(self, budget: Budget, *, redact: bool = False, lenient: bool = False) -> None:
         self.budget = budget
         self._redact = redact  # the result is an error message
+        self._lenient = lenient  # an element that fails becomes a stand-in, and only what needs it fails too
         self._seen: set[int] = set()
         self._invariants: dict[int, Value | None] = {}
 
@@ -35,7 +49,7 @@ class Evaluator:
         except HclError as error:
             raise error.at(node.span) from None
         if value.is_stand_in:
-            raise RefusedError
+            raise unusable(value)
         value = value.copy(node.span) if value.origin is OUTSIDE else stamp(value, node.span, secret=False)
         if value.depth:
             self._remember(node, scope, value)
@@ -46,7 +60,8 @@ class Evaluator:
         if id(node) not in self._seen:
             self._seen.add(id(node))
         elif id(node) not in self._invariants:
-            is_fixed = all(name in ("var", "local") and isinstance(scope.get(name), dict) for name in free_names(node))
+            names = {root.name for root in free_names(node)}
+            is_fixed = names <= {"var", "local"} and all(isinstance(scope.get(name), dict) for name in names)
             self._invariants[id(node)] = collection if is_fixed else None
 
     def typed(self, node: Expression, scope: Scope, wanted: Type) -> Value:
@@ -56,12 +71,20 @@ class Evaluator:
         except HclError as error:
             raise error.at(node.span) from None
 
+    def _element(self, node: Expression, scope: Scope) -> Value:
+        try:
+            return self.evaluate(node, scope)
+        except HclError as error:
+            if not self._lenient:
+                raise
+            return stand_in(node.span, error.problems)
+
     def _all(self, expressions: Iterable[Expression], scope: Scope) -> list[Value]:
         """Goes on after a mistake, to report its neighbours' too."""
         values, errors, size = [], [], 0
         for expression in expressions:
             try:
-                values.append(self.evaluate(expression, scope))
+                values.append(self._element(expression, scope))
                 size += values[-1].size
             except HclError as error:
                 errors.append(error)
@@ -80,16 +103,20 @@ class Evaluator:
         return value
 
     def _template(self, node: nodes.Template, scope: Scope) -> Value:
-        texts = []
-        for part, value in zip(node.parts, self._all(node.parts, scope), strict=True):
-            if value.is_null or value.is_sequence or value.is_mapping:
-                hint = "Give it a default with coalesce()." if value.is_null else "Use join() or jsonencode()."
-                raise mistake(f"cannot put {describe(value)} in a string. {hint}", part.span)
-            texts.append(self._printable(convert(value, STRING)))
-        return self._joined(texts)
+        values = self._all(node.parts, scope)
+        return self._joined(self.as_text(value, part.span) for part, value in zip(node.parts, values, strict=True))
+
+    def as_text(self, value: Value, span: Span) -> Value:
+        """What ${ } makes of a value."""
+        if value.is_stand_in:
+            raise unusable(value)
+        if value.is_null or value.is_sequence or value.is_mapping:
+            hint = "Give it a default with coalesce()." if value.is_null else "Use join() or jsonencode()."
+            raise mistake(f"cannot put {describe(value)} in a string. {hint}", span)
+        return self._printable(convert(value, STRING))
 
     def _template_for(self, node: nodes.TemplateFor, scope: Scope) -> Value:
-        return self._joined(self.evaluate(node.body, inner) for inner in self._iterations(node.loop, scope))
+        return self._joined(self.evaluate(node.body, inner) for inner in self.iterations(node.loop, scope))
 
     def _joined(self, texts: Iterable[Value]) -> Value:
         pieces, length, secret = [], 0, False
@@ -180,7 +207,7 @@ class Evaluator:
             return list_of(types.pop(), results)
         return tuple_of(results)
 
-    def _iterations(self, loop: nodes.Loop, scope: Scope) -> Iterator[Scope]:
+    def iterations(self, loop: nodes.Loop, scope: Scope) -> Iterator[Scope]:
         collection = self.evaluate(loop.collection, scope)
         if not (collection.is_sequence or collection.is_mapping):
             raise mistake(f"for needs a list, set or map, but this is {describe(collection)}.", loop.collection.span)
@@ -194,10 +221,10 @@ class Evaluator:
     def _for(self, node: nodes.For, scope: Scope) -> Value:
         values, size = [], 0
         groups: dict[str, tuple[Value, list[Value]]] = {}
-        for inner in self._iterations(node.loop, scope):
+        for inner in self.iterations(node.loop, scope):
             if node.condition and not self.typed(node.condition, inner, BOOL).data:
                 continue
-            values.append(self.evaluate(node.value, inner))
+            values.append(self._element(node.value, inner))
             size += values[-1].size
             if node.key:
                 key = self.typed(node.key, inner, STRING)
@@ -227,6 +254,8 @@ class Evaluator:
         spans = [argument.span for argument in node.arguments]
         if node.expands_last:
             last = arguments.pop()
+            if last.is_stand_in:
+                raise unusable(last)
             if not last.is_sequence:
                 raise mistake(f'"..." expands a list, but this is {describe(last)}.', spans[-1])
             arguments += last.data
@@ -240,12 +269,16 @@ class Evaluator:
     def _try(self, node: nodes.Call, scope: Scope) -> Value:
         failures: list[Problem] = []
         for argument in node.arguments:
+            # A failing element must fail the whole argument, or the next would not get its turn.
+            was_lenient, self._lenient = self._lenient, False
             try:
                 return self.evaluate(argument, scope)
             except RefusedError:
                 raise
             except HclError as error:
                 failures += error.problems
+            finally:
+                self._lenient = was_lenient
         if not failures:
             raise mistake("try() takes at least 1 argument, but has 0.")
         raise HclError(*failures).reworded("no argument of try() works: ")

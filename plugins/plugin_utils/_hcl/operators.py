@@ -5,10 +5,10 @@ from collections.abc import Callable
 from fractions import Fraction
 
 from .convert import require
-from .errors import HclError, Problem, RefusedError, mistake, refusal
+from .errors import HclError, Problem, mistake, refusal
 from .numbers import Number, rounded
 from .types import BOOL, NUMBER, STRING, Type
-from .values import Value, boolean, describe, identity, number, show
+from .values import Value, boolean, describe, identity, number, show, unusable
 
 
 def _divide(dividend: Number, divisor: Number) -> Number:
@@ -56,7 +56,7 @@ def equal(left: Value, right: Value) -> bool:
     if left.is_null or right.is_null:
         return left.is_null and right.is_null
     if left.broken or right.broken:
-        raise RefusedError
+        raise unusable(left, right)
     return left.type == right.type and identity(left) == identity(right)
 
 

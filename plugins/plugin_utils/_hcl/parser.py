@@ -20,7 +20,7 @@ from lark import Tree, UnexpectedInput
 from . import nodes, numbers
 from .errors import HclError, Problem, Source, Span, mistake, quote, refusal
 from .layout import Layout, unexpected
-from .limits import MAX_DEPTH, TOO_DEEP
+from .limits import MAX_DEPTH, MAX_TEMPLATE_TOKENS, TOO_DEEP
 from .nodes import Expression
 from .scanner import Scanner, Token
 from .templates import build_template
@@ -52,6 +52,11 @@ def parse(source: Source, problems: list[Problem]) -> nodes.Body:
     """Slips whose meaning is plain go to `problems`, so that checking can go on. Other mistakes raise HclError."""
     (file,) = Layout(problems, is_file=True).settle(Scanner(source, problems).tokens())
     return _body(file, problems)
+
+
+@_collector_paused()
+def parse_template(source: Source, problems: list[Problem]) -> Expression:
+    return build_template(Scanner(source, problems, MAX_TEMPLATE_TOKENS).template(), _Reader([], problems)._inserted, 0)
 
 
 def _body(token: Token, problems: list[Problem]) -> nodes.Body:

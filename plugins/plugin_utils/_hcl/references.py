@@ -32,8 +32,8 @@ def check_references(expression: Expression, names: Names, problems: list[Proble
     return used
 
 
-def free_names(expression: Expression) -> set[str]:
-    return {root.name for root, _ in _references(expression, frozenset())}
+def free_names(expression: Expression) -> Iterator[nodes.Name]:
+    return (root for root, _ in _references(expression, frozenset()))
 
 
 def _undeclared(root: nodes.Name, names: Names, *, is_bare: bool) -> Problem:

@@ -23,6 +23,7 @@ _TOKEN = re.compile(
 _QUOTED_TEXT = re.compile(r'(?:[^"\\$%\n]+|\\[^\n]|\$\$\{|%%\{|[$%](?!\{))*+')
 # A strip marker trims one piece. As in Terraform, a piece is a line, but the line end after "$ " or "% " is another.
 _HEREDOC_TEXT = re.compile(r"(?:[^$%\n]+|\$\$\{|%%\{|[$%](?!\{|[ \t]\n))*+(?:[$%][ \t]|\n)?")
+_OPENING_OR_END = re.compile(r"[$%]\{|\Z")
 _ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)|\$\$\{|%%\{")
 _ESCAPES = {r"\n": "\n", r"\r": "\r", r"\t": "\t", r"\"": '"', "\\\\": "\\", "$${": "${", "%%{": "%{"}
 _STRAY_HINTS = {
@@ -58,7 +59,8 @@ class Insert(NamedTuple):
 
 
 class Scanner:
-    def __init__(self, source: Source, problems: list[Problem]) -> None:
+    def __init__(self, source: Source, problems: list[Problem], most_tokens: int = MAX_TOKENS) -> None:
+        self._most_tokens = most_tokens
         self._source = source
         self._text = source.text
         self._problems = problems
@@ -82,15 +84,34 @@ class Scanner:
             if token.kind == "end":
                 return tokens
 
+    def template(self) -> Token:
+        """Scans a whole file as the inside of a heredoc."""
+        pieces: list[Text | Insert] = []
+        while self._position < len(self._text):
+            pieces += self._literal(_HEREDOC_TEXT, escapes=False) or [self._insert()]
+            if isinstance(pieces[-1], Text):
+                pieces += self._middle_lines()
+        return Token("template", Span(self._source, 0, self._position), tuple(pieces))
+
+    def _middle_lines(self) -> list[Text]:
+        """The lines that no strip marker can reach, as one piece, since a spec may have a million."""
+        start = self._position
+        stop = next(_OPENING_OR_END.finditer(self._text, start)).start()
+        end = self._text.rfind("\n", start, max(start, stop - 1)) + 1
+        if end == 0:
+            return []
+        self._position = end
+        return [Text(Span(self._source, start, end), self._text[start:end])]
+
     def _next(self) -> Token:
         match = next(_TOKEN.finditer(self._text, self._position))  # The pattern matches at any position.
         kind = str(match.lastgroup)
         span = Span(self._source, *match.span(kind))
         self._position = span.end
         self._count += 1
-        if self._count > MAX_TOKENS:
+        if self._count > self._most_tokens:
             raise refusal(
-                f"the file has more than {MAX_TOKENS:,} words and symbols, which is the limit. Split it.", span
+                f"the file has more than {self._most_tokens:,} words and symbols, which is the limit. Split it.", span
             )
         if kind == "symbol":
             return Token("".join(match[kind].split()), span)

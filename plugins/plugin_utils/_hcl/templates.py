@@ -6,17 +6,18 @@ from .errors import Span, mistake, refusal
 from .limits import MAX_DEPTH, TOO_DEEP
 from .nodes import Conditional, Expression, Literal, Loop, Template, TemplateFor
 from .scanner import Insert, Text, Token
-from .values import string
+from .types import STRING
+from .values import Value, string
 
 ParseExpression = Callable[[list[Token], int], Expression]
 
 
 def build_template(token: Token, parse: ParseExpression, depth: int) -> Expression:
     pieces = _stripped(list(token.pieces))
-    if token.span.source.text.startswith("<<-", token.span.start):
+    if token.kind == "heredoc" and token.span.source.text.startswith("<<-", token.span.start):
         pieces = _dedented(pieces)
     texts = [piece.text for piece in pieces if isinstance(piece, Text)]
-    if len(texts) == len(pieces):
+    if len(texts) == len(pieces) and token.kind != "template":
         return Literal(token.span, string("".join(texts), token.span))
     template, _ = _Builder(iter(pieces), parse).until((), token.span, depth)
     # "${x}" alone is x itself, whatever its type.
@@ -62,7 +63,7 @@ class _Builder:
         parts: list[Expression] = []
         for piece in self._pieces:
             if isinstance(piece, Text):
-                parts.append(Literal(piece.span, string(piece.text, piece.span)))
+                parts.append(Literal(piece.span, Value(STRING, piece.text, piece.span)))
                 continue
             tokens = [token for token in piece.tokens if token.kind != "newline"]
             if len(tokens) == 1:

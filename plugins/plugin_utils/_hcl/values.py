@@ -5,10 +5,11 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from fractions import Fraction
+from itertools import islice
 from typing import Any
 
 from . import numbers
-from .errors import HIDDEN, Source, Span, quote, refusal
+from .errors import HIDDEN, Problem, RefusedError, Source, Span, quote, refusal
 from .limits import CHARACTERS_PER_ELEMENT, MAX_DEPTH, MAX_ELEMENTS, TOO_DEEP, check_size
 from .types import ANY, BOOL, MAPPINGS, NUMBER, SEQUENCES, STRING, Type, collection_type, object_type
 
@@ -19,24 +20,25 @@ _PLAIN_KEY = re.compile(r"[^\W\d][\w-]{0,59}")
 class Value:
     """`data` is None, a bool, a Number, a str, a tuple of values, or a dict of values that is sorted by key."""
 
-    __slots__ = ("broken", "data", "depth", "keys", "origin", "path", "positions", "secret", "size", "spelling", "type")
+    # Most values leave these as they are.
+    broken = False  # it is or holds the stand-in for a mistake
+    causes: tuple[Problem, ...] = ()  # a stand-in's mistakes
+    keys: "dict[str, Value] | None" = None  # a mapping's keys, with their own origin and secrecy
+    path = ""  # its place in the data, once a schema has accepted it
+    spelling: str | None = None  # a bare YAML or JSON scalar, as it was written
+    positions: dict[object, int] | None = None  # kept by position_of
+    size = 1
+    depth = 0
 
     def __init__(self, type_: Type, data: Any, origin: Span | None = None, *, secret: bool = False) -> None:
         self.type = type_
         self.data = data
         self.origin = origin
         self.secret = secret  # it is, holds or is made from an outside value
-        self.broken = False  # it is or holds the stand-in for a mistake that is already reported
-        self.keys: dict[str, Value] | None = None  # a mapping's keys, with their own origin and secrecy
-        self.path = ""  # its place in the data, once a schema has accepted it
-        self.spelling: str | None = None  # a bare YAML or JSON scalar, as it was written
-        self.positions: dict[object, int] | None = None  # kept by position_of
-        self.size = 1
-        self.depth = 0
 
     def copy(self, origin: Span | None, path: str = "") -> "Value":
         twin = Value(self.type, self.data, origin, secret=self.secret)
-        twin.broken, twin.keys, twin.spelling = self.broken, self.keys, self.spelling
+        twin.broken, twin.causes, twin.keys, twin.spelling = self.broken, self.causes, self.keys, self.spelling
         twin.size, twin.depth, twin.path = self.size, self.depth, path
         return twin
 
@@ -86,11 +88,23 @@ def null(type_: Type = ANY) -> Value:
     return value
 
 
-def stand_in(origin: Span | None = None) -> Value:
+def stand_in(origin: Span | None = None, causes: Iterable[Problem] = ()) -> Value:
     """Takes the place of a mistake, so that the rest of the file can still be checked."""
     value = Value(ANY, None, origin)
-    value.broken = True
+    value.broken, value.causes = True, tuple(causes)
     return value
+
+
+def unusable(*values: Value) -> RefusedError:
+    """What needs a broken value fails for the same reasons. A few are enough, and cannot pile up along a chain."""
+    return RefusedError(*islice(_causes(values), 10))
+
+
+def _causes(values: Iterable[Value]) -> Iterator[Problem]:
+    for value in values:
+        if value.broken:
+            yield from value.causes
+            yield from _causes(value.elements)
 
 
 def boolean(flag: bool) -> Value:

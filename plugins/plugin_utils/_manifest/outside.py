@@ -5,14 +5,21 @@ from datetime import date, time
 from decimal import Decimal
 
 from .._hcl import numbers
-from .._hcl.errors import mistake, refusal
+from .._hcl.errors import HclError, mistake, refusal
 from .._hcl.limits import MAX_DEPTH, TOO_DEEP, check_size
 from .._hcl.types import ANY, BOOL, NUMBER
 from .._hcl.values import OUTSIDE, Value, object_of, string, tuple_of
 
 
-def from_python(data: object, *, secret: bool, depth: int = 0) -> Value:
+def from_caller(path: str, data: object, *, secret: bool) -> Value:
     """With `secret`, no error will show these values. Keys are names, which errors may show."""
+    try:
+        return _from_python(data, secret=secret, depth=0)
+    except HclError as error:
+        raise HclError(*error.within(path)) from None
+
+
+def _from_python(data: object, *, secret: bool, depth: int) -> Value:
     if depth > MAX_DEPTH:
         raise refusal(TOO_DEEP)
     if isinstance(data, str | bytes) or not isinstance(data, Mapping | Sequence | Set):
@@ -21,7 +28,7 @@ def from_python(data: object, *, secret: bool, depth: int = 0) -> Value:
     else:
         elements, size = [], 0
         for element in data.values() if isinstance(data, Mapping) else _ordered(data):
-            elements.append(from_python(element, secret=secret, depth=depth + 1))
+            elements.append(_from_python(element, secret=secret, depth=depth + 1))
             size += elements[-1].size
             check_size(size)
         if isinstance(data, Mapping):

@@ -1,8 +1,10 @@
 """Turns problems into the text that a person reads."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
-from .._hcl.errors import Problem, Span
+from .._hcl.errors import HclError, Problem, Span
+from .._hcl.limits import TOO_DEEP, ExhaustedError
 
 MAX_SHOWN = 50
 _EXCERPT_WIDTH = 120
@@ -12,7 +14,23 @@ class ManifestError(Exception):
     """A manifest or its schema cannot be used. Its text is the full report."""
 
 
-def report(problems: Iterable[Problem], file_name: str) -> ManifestError:
+@contextmanager
+def reporting(file_name: str) -> Iterator[list[Problem]]:
+    """Gives a list for problems. In the end, raises ManifestError if there are any, or if a mistake was raised."""
+    problems: list[Problem] = []
+    try:
+        yield problems
+    except HclError as error:
+        problems += error.problems
+    except ExhaustedError as error:
+        problems.append(Problem(error.span, f"this takes too much work: the limit is {error}. Make the loops smaller."))
+    except RecursionError:
+        problems.append(Problem(None, TOO_DEEP))  # deep expressions, types and values, each within its own limit
+    if problems:
+        raise _report(problems, file_name) from None
+
+
+def _report(problems: Iterable[Problem], file_name: str) -> ManifestError:
     # One mistake in a local or an anchor shows up wherever that is used, but needs mending only once.
     distinct: dict[object, Problem] = {}
     for problem in problems:

@@ -20,11 +20,11 @@ def outcome_of_file(text):
     problems = []
     try:
         body = parse(Source("case.hcl", f"{text}\nresult = local.result\n"), problems)
-        ((_, value),) = evaluate_document(body, {}, Evaluator(Budget()), problems)
+        ((_, value),) = evaluate_document(body, {}, Evaluator(Budget()), problems, problems)
     except HclError as error:
         problems += error.problems
     if problems:
-        return {"error": [problem.text for problem in problems]}
+        return {"error": sorted({problem.text for problem in problems})}
     return {"expect": read_exactly(jsonencode(value))}
 
 

@@ -88,6 +88,12 @@ def _element(items: Value, index: int) -> Value:
     return element
 
 
+def _flatten(items: Value) -> Value:
+    flat = tuple_of(_flattened(items))
+    # A stand-in may stand for a list of any length.
+    return next((element for element in flat.elements if element.is_stand_in), flat)
+
+
 def _flattened(items: Value) -> Iterator[Value]:
     for element in items.data:
         if element.is_sequence:
@@ -184,17 +190,17 @@ FUNCTIONS = {
     "coalesce": Function(_coalesce, nullable, rest=nullable),
     "coalescelist": Function(_coalescelist, nullable, rest=nullable),
     "compact": Function(lambda items: _like(items, (each for each in items.data if each.data)), string_list),
-    "concat": Function(_concat, ordered, rest=ordered),
+    "concat": Function(_concat, ordered, rest=ordered, shallow=True),
     "contains": Function(lambda items, wanted: position_of(wanted, items) is not None, sequence, anything),
     "distinct": Function(_distinct, uniform_list),
-    "element": Function(_element, ordered, whole),
-    "flatten": Function(lambda items: tuple_of(_flattened(items)), sequence),
+    "element": Function(_element, ordered, whole, shallow=True),
+    "flatten": Function(_flatten, sequence, shallow=True),
     "index": Function(_index, ordered, anything),
     "keys": Function(_keys, mapping, shallow=True),
     "length": Function(_length, anything, shallow=True),
-    "lookup": Function(_lookup, mapping, lambda key: require(key, STRING), optional=[nullable]),
+    "lookup": Function(_lookup, mapping, lambda key: require(key, STRING), optional=[nullable], shallow=True),
     "matchkeys": Function(_matchkeys, uniform_list, uniform_list, uniform_list),
-    "merge": Function(_merge, rest=_mapping_or_null),
+    "merge": Function(_merge, rest=_mapping_or_null, shallow=True),
     "one": Function(_one, sequence),
     "range": Function(_range, amount, optional=[amount, amount]),
     "reverse": Function(lambda items: _like(items, reversed(items.data)), sequence),
@@ -202,5 +208,5 @@ FUNCTIONS = {
     "sort": Function(lambda items: _like(items, sorted(items.data, key=text)), string_list),
     "transpose": Function(_transpose, mapping),
     "values": Function(lambda value: _like(value, value.elements), mapping, shallow=True),
-    "zipmap": Function(_zipmap, string_list, ordered),
+    "zipmap": Function(_zipmap, string_list, ordered, shallow=True),
 }

@@ -9,10 +9,10 @@ from itertools import chain, repeat
 from typing import Any
 
 from ..convert import require
-from ..errors import HclError, RefusedError, Span, combined, mistake
+from ..errors import HclError, Span, combined, mistake
 from ..numbers import Number
 from ..types import ANY, NUMBER, STRING, collection_type
-from ..values import Value, boolean, describe, number, show, string
+from ..values import Value, boolean, describe, number, show, string, unusable
 
 Parameter = Callable[[Value], Any]
 
@@ -34,8 +34,8 @@ class Function:
 
     def call(self, name: str, arguments: Sequence[Value], spans: Sequence[Span]) -> Value:
         self._check_count(name, len(arguments))
-        if not self._shallow and any(argument.broken for argument in arguments):
-            raise RefusedError
+        if wrong := [each for each in arguments if (each.is_stand_in if self._shallow else each.broken)]:
+            raise unusable(*wrong)
         converted, errors = [], []
         parameters = chain(self._parameters, repeat(self._rest) if self._rest else ())
         for index, (parameter, argument, span) in enumerate(zip(parameters, arguments, spans, strict=False)):

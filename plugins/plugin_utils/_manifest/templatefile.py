@@ -1,0 +1,57 @@
+"""Renders a text file as Terraform's templatefile does."""
+
+import io
+import unicodedata
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from .._hcl import nodes
+from .._hcl.errors import Problem, Span, quote, refusal
+from .._hcl.evaluate import Evaluator, Scope
+from .._hcl.limits import MAX_TEMPLATE_BYTES, Budget, ExhaustedError
+from .._hcl.parser import parse_template
+from .._hcl.references import free_names
+from .._hcl.types import BOOL
+from .files import display_name, read_source
+from .outside import from_caller
+from .report import reporting
+
+
+def render_template(path: Path, variables: Mapping[str, object]) -> str:
+    """Raises ManifestError with the place of each mistake, and with no variable's value."""
+    rendered = io.StringIO()
+    with reporting(display_name(path)) as problems:
+        scope = {str(name): from_caller(str(name), data, secret=True) for name, data in variables.items()}
+        template = parse_template(read_source(path, MAX_TEMPLATE_BYTES), problems)
+        problems += (_not_given(name, scope) for name in free_names(template) if name.name not in scope)
+        for span, text in () if problems else _texts(template, scope, Evaluator(Budget())):
+            rendered.write(text)
+            if rendered.tell() > MAX_TEMPLATE_BYTES:
+                raise refusal(f"the result is longer than the limit of {MAX_TEMPLATE_BYTES:,} characters.", span)
+    return unicodedata.normalize("NFC", rendered.getvalue())
+
+
+def _not_given(name: nodes.Name, scope: Scope) -> Problem:
+    message = f'the template is given no variable {quote(name.name)}. Add it, or write "$${{" for a plain "${{".'
+    return Problem(name.span, message, misspelt=(name.name, scope))
+
+
+def _texts(node: nodes.Expression, scope: Scope, evaluator: Evaluator) -> Iterator[tuple[Span, str]]:
+    """The result piece by piece, since the whole may be longer than a value can be."""
+    try:
+        evaluator.budget.spend(1)
+        match node:
+            case nodes.Template():
+                for part in node.parts:
+                    yield from _texts(part, scope, evaluator)
+            case nodes.TemplateFor():
+                for inner in evaluator.iterations(node.loop, scope):
+                    yield from _texts(node.body, inner, evaluator)
+            case nodes.Conditional(if_true=nodes.Template(), if_false=nodes.Template()):
+                holds = evaluator.typed(node.condition, scope, BOOL).data
+                yield from _texts(node.if_true if holds else node.if_false, scope, evaluator)
+            case _:
+                yield node.span, evaluator.as_text(evaluator.evaluate(node, scope), node.span).data
+    except ExhaustedError as error:
+        error.span = error.span or node.span
+        raise

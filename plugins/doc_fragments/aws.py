@@ -56,7 +56,45 @@ records:
     - Unpropagated tags to write before anything else, by group name. A release keeps its way back in them.
     - Each has C(write), whose null values remove a tag, and C(expect). The task fails, with nothing written,
       if a tag in C(expect) has neither that value nor the one to be written.
+    - C(expect_if_present) is like C(expect), except that an absent tag passes.
+    - C(write_if_room) is like C(write), except that a tag is left out if the group has no room for it. The tag
+      C(slipway:by) is removed when another needs its room.
   type: dict
+confirm:
+  description:
+    - Whether only to make sure that the fleet is at its goal, and then write its C(records).
+    - If any such fleet is not, the task fails with nothing written.
+  type: bool
+  default: false
+  version_added: 1.1.0
+percent:
+  description:
+    - The share of each group's instances to bring to the config ID and template version, from 1 to 100, rounded up.
+    - Below 100 it needs C(rest).
+  type: int
+  version_added: 1.1.0
+rest:
+  description: With C(percent), what the other instances run, and what the group launches when it scales out.
+  type: dict
+  version_added: 1.1.0
+  suboptions:
+    config_id:
+      description: Their config ID. Leave it out if they have no stamp.
+      type: str
+    launch_template_version:
+      description: The number of their template version. It is needed if the fleet has one.
+      type: int
+"""
+
+_QUESTIONS = r"""
+timeout:
+  description: Seconds that replacing the instances may take. Waits and credentials are held against it.
+  type: int
+  version_added: 1.1.0
+percent:
+  description: The smallest share of each group that is to be replaced, as not every group can keep to a share.
+  type: int
+  version_added: 1.1.0
 """
 
 
@@ -170,3 +208,4 @@ options:
 
     # Ansible does not merge suboptions, so a module cannot add its own to a fragment's.
     FLEET_STATES = FLEETS + indent(_STATE, "      ")
+    FLEET_QUESTIONS = FLEETS + indent(_QUESTIONS, "      ")

@@ -110,10 +110,11 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._asg.cancelling import cancel_all
 from ..module_utils._asg.connection import AWS_OPTIONS, Accounts
+from ..module_utils._asg.fleets import Setbacks
+from ..module_utils._asg.goals import Goal
 from ..module_utils._asg.groups import TARGET_OPTIONS, Group, Target, find_groups
 from ..module_utils._asg.preferences import PREFERENCES_OPTION, check_reversible, parse_preferences
 from ..module_utils._asg.refresh import Job, converge
-from ..module_utils._asg.refresh_plan import Goal
 from ..module_utils._asg.templates import Versions
 from ..module_utils._errors import RolloutError
 from ..module_utils._module import Json, finish
@@ -153,7 +154,8 @@ def run(params: Json, *, check_mode: bool) -> Json:
         return cancel_all(aws, groups, wait, timeout=timeout, check_mode=check_mode) | accounts.debug_result()
     versions = Versions(aws)
     jobs = [Job(aws, group, goal_of(group, params, versions)) for group in groups]
-    return converge(jobs, wait, timeout=timeout, check_mode=check_mode) | accounts.debug_result()
+    result = converge(jobs, wait, timeout=timeout, check_mode=check_mode, setbacks=Setbacks())
+    return result | accounts.debug_result()
 
 
 def main() -> None:

@@ -10,11 +10,34 @@ author: The slipway.rollout contributors (@slipway)
 description:
   - Reads the groups of several fleets, across regions and accounts, in one task.
   - Fails on whatever M(slipway.rollout.fleet_state) would refuse, such as a missing group or template version.
-extends_documentation_fragment: [slipway.rollout.aws, slipway.rollout.aws.fleets]
+extends_documentation_fragment: [slipway.rollout.aws, slipway.rollout.aws.fleet_questions]
 attributes:
   check_mode:
     description: Only reads.
     support: full
+options:
+  partial:
+    description:
+      - Whether to return what can be read, and list the rest in RV(unread), where otherwise the task fails.
+      - Versions, images and preferences are then not judged.
+    type: bool
+    default: false
+    version_added: 1.1.0
+  details:
+    description: Whether to read launch templates, for the numbers behind V($Latest) and V($Default), and for images.
+    type: bool
+    default: false
+    version_added: 1.1.0
+  refreshes:
+    description: Whether to look for a running instance refresh, which takes a request for each group.
+    type: bool
+    default: false
+    version_added: 1.1.0
+  caller:
+    description: Whether to return RV(caller).
+    type: bool
+    default: false
+    version_added: 1.1.0
 """
 
 EXAMPLES = r"""
@@ -56,22 +79,97 @@ groups:
       description: The C(count) of instances for each C(config_id) and C(launch_template_version), largest first.
       type: list
       elements: dict
+    launch_template_id:
+      description: Its launch template, or null.
+      type: str
+      version_added: 1.1.0
+    launch_template_number:
+      description: The number of the version that it would launch now. Null for an alias without O(details).
+      type: str
+      version_added: 1.1.0
+    images:
+      description: With O(details), the image of each version that it launches, runs or is to run. Null if unknown.
+      type: dict
+      version_added: 1.1.0
+    cohorts:
+      description:
+        - Like RV(groups[].instances), with the warm pool, and split further by three flags.
+        - C(spared) instances are protected or on standby, and the preferences say to ignore them.
+        - C(warm) instances are in the warm pool.
+        - C(own_template) instances run an override's template, so no version given to the group moves them.
+        - C(launch_template_version) is null for those, and for any instance of another template.
+      type: list
+      elements: dict
+      version_added: 1.1.0
+    surge:
+      description: How many extra instances an unfinished replacement has left, and at least 1 while its tag is there.
+      type: int
+      version_added: 1.1.0
+    refresh:
+      description: With O(refreshes), the C(status) and C(percent) of a running refresh. Otherwise null.
+      type: dict
+      version_added: 1.1.0
+    obstacles:
+      description: Why its instances cannot be replaced now.
+      type: list
+      elements: str
+      version_added: 1.1.0
+    cautions:
+      description: What to know before replacing its instances.
+      type: list
+      elements: str
+      version_added: 1.1.0
+unread:
+  description:
+    - With O(partial), a C(fleet), C(group) and C(message) for whatever could not be read.
+    - C(group) is null for a whole fleet. C(missing) is true only if AWS answered that there is no such group.
+  returned: success
+  type: list
+  elements: dict
+  version_added: 1.1.0
+caller:
+  description: The ARN of whoever runs the task, or null if AWS does not say.
+  returned: when O(caller=true)
+  type: str
+  version_added: 1.1.0
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._asg.census import caller, describe_fleet
 from ..module_utils._asg.connection import AWS_OPTIONS, Accounts
-from ..module_utils._asg.fleets import FLEET_OPTIONS, describe_fleet, find_fleets
+from ..module_utils._asg.fleets import FLEET_OPTIONS, Setbacks, find_fleets
 from ..module_utils._module import Json, finish
 
-OPTIONS = {**AWS_OPTIONS, "fleets": {"type": "list", "elements": "dict", "required": True, "options": FLEET_OPTIONS}}
+INFO_OPTIONS = {**FLEET_OPTIONS, "timeout": {"type": "int"}, "percent": {"type": "int"}}
+OPTIONS = {
+    **AWS_OPTIONS,
+    "fleets": {"type": "list", "elements": "dict", "required": True, "options": INFO_OPTIONS},
+    "partial": {"type": "bool", "default": False},
+    "details": {"type": "bool", "default": False},
+    "refreshes": {"type": "bool", "default": False},
+    "caller": {"type": "bool", "default": False},
+}
 
 
 def run(params: Json) -> Json:
-    accounts = Accounts(params)
-    fleets = find_fleets(accounts, params["fleets"], instances=True)
-    groups = [group for fleet in fleets for group in describe_fleet(fleet)]
-    return {"changed": False, "groups": groups, **accounts.debug_result()}
+    accounts, setbacks = Accounts(params), Setbacks(tolerated=params["partial"])
+    groups = []
+    for fleet in find_fleets(accounts, params["fleets"], setbacks, instances=True, judge=not params["partial"]):
+        with setbacks.apart(fleet.name):
+            groups += describe_fleet(fleet, setbacks, details=params["details"], refreshes=params["refreshes"])
+    unread = [
+        {"fleet": one.fleet, "group": one.group, "missing": one.missing, "message": one.message}
+        for one in setbacks.noted
+    ]
+    return {
+        "changed": False,
+        "groups": groups,
+        "unread": unread,
+        **({"caller": caller(accounts, params["fleets"])} if params["caller"] else {}),
+        "warnings": accounts.warnings,
+        **accounts.debug_result(),
+    }
 
 
 def main() -> None:

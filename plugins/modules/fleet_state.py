@@ -24,6 +24,13 @@ options:
     description: Whether to cancel a refresh that is already running, as a rollback must. By default it is waited for.
     type: bool
     default: false
+  keep_going:
+    description:
+      - Whether to do all that can be done, as a rollback must. A group that cannot be read or changed then stops no
+        other, and the task fails at the end, naming each.
+    type: bool
+    default: false
+    version_added: 1.1.0
   timeout:
     description: Seconds to wait for the instances. The refresh goes on after a timeout.
     type: int
@@ -52,59 +59,85 @@ groups:
   type: list
   elements: dict
 cause:
-  description: C(conflict) if someone else changed the groups or cancelled the refresh, and otherwise C(failure).
+  description:
+    - C(conflict) if someone else changed the groups or cancelled the refresh.
+    - C(unconfirmed) if a fleet with O(fleets[].confirm) is not at its goal. Otherwise C(failure).
   returned: failure
   type: str
+setbacks:
+  description:
+    - With O(keep_going), the C(fleet), C(group), C(message) and C(cause) of each thing that went wrong.
+    - C(group) is null for a whole fleet. C(missing) is true only if AWS answered that there is no such group.
+  returned: failure
+  type: list
+  elements: dict
+  version_added: 1.1.0
 """
+
+from dataclasses import asdict
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._asg.confirming import confirm
 from ..module_utils._asg.connection import AWS_OPTIONS, Accounts
-from ..module_utils._asg.fleets import FLEET_OPTIONS
+from ..module_utils._asg.fleets import FLEET_OPTIONS, Setback, Setbacks
 from ..module_utils._asg.refresh import Job, converge
-from ..module_utils._asg.refresh_plan import Goal
 from ..module_utils._asg.stamping import Stamping, apply_stampings, read_and_plan
 from ..module_utils._asg.tags import metadata_warnings
 from ..module_utils._errors import RolloutError
 from ..module_utils._module import Json, finish
-from ..module_utils._polling import Wait, doubting_conflicts, positive_timeout
+from ..module_utils._polling import Wait, positive_timeout
 
-STATE_OPTIONS = {**FLEET_OPTIONS, "config_id": {"type": "str"}, "records": {"type": "dict"}}
+REST_OPTIONS = {"config_id": {"type": "str"}, "launch_template_version": {"type": "int"}}
+STATE_OPTIONS = {
+    **FLEET_OPTIONS,
+    "config_id": {"type": "str"},
+    "records": {"type": "dict"},
+    "confirm": {"type": "bool", "default": False},
+    "percent": {"type": "int"},
+    "rest": {"type": "dict", "options": REST_OPTIONS},
+}
 OPTIONS = {
     **AWS_OPTIONS,
     "fleets": {"type": "list", "elements": "dict", "required": True, "options": STATE_OPTIONS},
     "supersede": {"type": "bool", "default": False},
+    "keep_going": {"type": "bool", "default": False},
     "timeout": {"type": "int", "default": 3600},
     "resume": {"type": "dict"},
 }
 
 
-def job_for(plan: Stamping, *, supersede: bool) -> Job:
-    fleet = plan.fleet
-    tags = {fleet.tag_key: plan.config_id} if plan.config_id else {}
-    return Job(fleet.aws, plan.group, Goal(tags, fleet.version, fleet.version, fleet.preferences, supersede))
-
-
 def run(params: Json, *, check_mode: bool) -> Json:
     accounts, wait, timeout = Accounts(params), Wait.of(params["resume"]), positive_timeout(params["timeout"])
-    plans = doubting_conflicts(lambda: read_and_plan(accounts, params["fleets"]))
+    earlier = (params["resume"] or {}).get("setbacks", ())
+    setbacks = Setbacks(params["keep_going"], [Setback(**one) for one in earlier])
+    plans = read_and_plan(accounts, params["fleets"], setbacks, supersede=params["supersede"])
+    changes: list[Stamping] = []
     # A resumed wait writes no tag: if one differs by now, someone else changed it.
-    changes = [] if params["resume"] else [plan for plan in plans if plan.changed]
-    if not check_mode:
-        apply_stampings(changes)
-    watched = [plan for plan in plans if plan.replaces_instances and wait.includes(plan.group.arn)]
-    jobs = [job_for(plan, supersede=params["supersede"]) for plan in watched if not (check_mode and plan.stamp.changed)]
+    if not params["resume"]:
+        confirm([plan for plan in plans if plan.fleet.options["confirm"]], setbacks, timeout)
+        changes = [plan for plan in plans if plan.changed and setbacks.spare(plan.fleet.name, plan.group.name)]
+    stamped = bool(changes) if check_mode else apply_stampings(changes, setbacks)
+    jobs = [
+        Job(plan.fleet.aws, plan.group, plan.goal, plan.fleet.name)
+        for plan in plans
+        if plan.replaces_instances and wait.includes(plan.group.arn) and not (check_mode and plan.stamp.changed)
+        if setbacks.spare(plan.fleet.name, plan.group.name)
+    ]
     try:
-        result = converge(jobs, wait, timeout=timeout, check_mode=check_mode)
+        result = converge(jobs, wait, timeout=timeout, check_mode=check_mode, setbacks=setbacks)
+        if "resume" in result:
+            result["resume"]["setbacks"] = [asdict(one) for one in setbacks.noted]
+        else:
+            setbacks.raise_any(changed=result["changed"], groups=result["groups"])
     except RolloutError as error:
-        error.details["changed"] |= bool(changes)
+        error.details["changed"] |= stamped
         raise
-    diffs = [*(diff for plan in changes for diff in plan.diffs()), *result["diff"]]
     return {
         **result,
-        "changed": result["changed"] or bool(changes),
-        "diff": diffs,
-        "warnings": metadata_warnings(plan.stamp for plan in changes),
+        "changed": result["changed"] or stamped,
+        "diff": [*(diff for plan in changes for diff in plan.diffs()), *result["diff"]],
+        "warnings": [*metadata_warnings(plan.stamp for plan in changes), *accounts.warnings],
         **accounts.debug_result(),
     }
 

@@ -4,6 +4,7 @@ import itertools
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from ansible.module_utils.common.parameters import env_fallback
@@ -15,7 +16,9 @@ from .._polling import backoff
 PARALLEL_CALLS = 8
 _MOST_RETRIES = 8
 _MOST_THROTTLED_RETRIES = 14
-_THROTTLED = {"Throttling", "ThrottlingException", "RateExceeded", "RequestLimitExceeded", "ResourceInUse"}
+_THROTTLED = {"Throttling", "ThrottlingException", "RateExceeded", "RequestLimitExceeded"}
+_BUSY = {"ResourceInUse", "ScalingActivityInProgress"}
+_DENIED = {"AccessDenied", "AccessDeniedException", "UnauthorizedOperation"}
 _KEYS = ("access_key", "secret_key", "session_token")
 _SESSION_KEYS = ("access_key_id", "secret_access_key", "session_token")
 
@@ -53,6 +56,7 @@ class AwsError(RolloutError):
         super().__init__(f"{operation} failed: {reason} ({code})")
         self.code = code
         self.outcome_unknown = outcome_unknown
+        self.denied = code in _DENIED
 
 
 class Accounts:
@@ -72,6 +76,10 @@ class Accounts:
         if key not in self._connections:
             self._connections[key] = Aws(params, self._actions)
         return self._connections[key]
+
+    @property
+    def warnings(self) -> list[str]:
+        return sorted({warning for aws in self._connections.values() for warning in aws.warnings})
 
     def debug_result(self) -> Json:
         return {"resource_actions": sorted(self._actions)} if self._params["debug_botocore_endpoint_logs"] else {}
@@ -109,6 +117,7 @@ class Aws:
         self._clients: dict[str, Any] = {}
         self._lock = threading.Lock()
         self._actions = actions
+        self.warnings: set[str] = set()
         if params["role_arn"]:
             role = self.call("sts", "AssumeRole", RoleArn=params["role_arn"], RoleSessionName="slipway-rollout")
             names = ("AccessKeyId", "SecretAccessKey", "SessionToken")
@@ -123,7 +132,7 @@ class Aws:
                 return self._call_once(service, operation, arguments)
             except AwsError as error:
                 retry = next(retries)
-                throttled = error.code in _THROTTLED and retry < _MOST_THROTTLED_RETRIES
+                throttled = error.code in _THROTTLED | _BUSY and retry < _MOST_THROTTLED_RETRIES
                 if not (throttled or (error.outcome_unknown and repeatable and retry < _MOST_RETRIES)):
                     raise
                 time.sleep(backoff(retry))
@@ -135,6 +144,22 @@ class Aws:
             if not page.get("NextToken"):
                 return
             arguments["NextToken"] = page["NextToken"]
+
+    @contextmanager
+    def unless_denied(self, action: str, consequence: str) -> Iterator[None]:
+        """For a read that an IAM policy may leave out: a denial ends the block with a warning."""
+        try:
+            yield
+        except AwsError as error:
+            if not error.denied:
+                raise
+            self.warnings.add(f"{action} is denied in {self.region}, so {consequence}.")
+
+    @property
+    def keys_are_temporary(self) -> bool:
+        """Whether the task was given session keys, which nothing can renew."""
+        credentials = self._session.get_credentials()
+        return bool(credentials and not hasattr(credentials, "refresh_needed") and credentials.token)
 
     def accepts(self, service: str, operation: str, argument: str) -> bool:
         return argument in self._client(service).meta.service_model.operation_model(operation).input_shape.members

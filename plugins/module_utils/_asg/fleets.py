@@ -1,15 +1,16 @@
 """Fleets: sets of groups, each in its own region and account, that are stamped with the config they serve."""
 
-from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
 
 from .._errors import RolloutError
 from .._module import Json
 from .connection import PLACE_OPTIONS, Accounts, Aws
-from .groups import Group, Target, find_groups, read_instance_tags
+from .groups import Group, Target, read_groups
 from .preferences import PREFERENCES_OPTION, check_reversible, parse_preferences
-from .tags import WantedTag, describe_tags, parse_tags
-from .templates import Versions, versions_running
+from .tags import WantedTag, parse_tags
+from .templates import Versions
 
 FLEET_OPTIONS = {
     **PLACE_OPTIONS,
@@ -34,59 +35,101 @@ class Fleet:
     version: str | None
     refresh: bool
     preferences: Json
+    options: Json  # As given, with those that only one module takes.
+    versions: Versions
 
 
-def find_fleets(accounts: Accounts, options: list[Json], *, instances: bool) -> list[Fleet]:
-    fleets = [_find(accounts, fleet, instances) for fleet in options]
+@dataclass(frozen=True)
+class Setback:
+    """Why one group, or with no group a whole fleet, was left out."""
+
+    fleet: str
+    group: str | None
+    message: str
+    missing: bool = False
+    cause: str = "failure"
+
+    def __str__(self) -> str:
+        subject = self.group or f'Fleet "{self.fleet}"'
+        sentence = f"{self.message.removesuffix('.')}."
+        return sentence if subject in sentence else f"{subject}: {sentence}"
+
+
+@dataclass
+class Setbacks:
+    """Either stops the task at its first error, or notes each and lets the other groups go on."""
+
+    tolerated: bool = False
+    noted: list[Setback] = field(default_factory=list)
+
+    @contextmanager
+    def apart(self, fleet: str, group: str | None = None) -> Iterator[None]:
+        try:
+            yield
+        except RolloutError as error:
+            if not self.tolerated:
+                raise
+            self.noted.append(Setback(fleet, group, str(error), error.details.get("missing", False), error.cause))
+
+    def spare(self, fleet: str, group: str) -> bool:
+        """Whether nothing has gone wrong for this group."""
+        return not any(one.fleet == fleet and one.group in (None, group) for one in self.noted)
+
+    def raise_any(self, **details: object) -> None:
+        if noted := list(dict.fromkeys(self.noted)):
+            causes = {one.cause for one in noted}
+            cause = next((cause for cause in ("conflict", "unconfirmed") if cause in causes), "failure")
+            raise RolloutError(" ".join(map(str, noted)), cause=cause, setbacks=list(map(asdict, noted)), **details)
+
+
+def find_fleets(
+    accounts: Accounts, options: list[Json], setbacks: Setbacks, *, instances: bool, judge: bool = True
+) -> list[Fleet]:
+    """`judge` refuses a group that cannot take its fleet's version or preferences."""
+    fleets: list[Fleet] = []
     owners: dict[str, Fleet] = {}
+    for given in options:
+        with setbacks.apart(given["name"]), naming_fleet(given["name"]):
+            fleets.append(_find(accounts, given, setbacks, instances=instances, judge=judge))
     for fleet in fleets:
         for group in fleet.groups:
-            if (owner := owners.setdefault(group.arn, fleet)) is not fleet:
-                raise RolloutError(f'The group {group.name} is in two fleets: "{owner.name}" and "{fleet.name}".')
-    return fleets
+            with setbacks.apart(fleet.name, group.name):
+                if (owner := owners.setdefault(group.arn, fleet)) is not fleet:
+                    raise RolloutError(f'The group {group.name} is in two fleets: "{owner.name}" and "{fleet.name}".')
+    return [replace(fleet, groups=[one for one in fleet.groups if owners[one.arn] is fleet]) for fleet in fleets]
 
 
-def describe_fleet(fleet: Fleet) -> list[Json]:
-    carried = read_instance_tags(fleet.aws, fleet.groups, [fleet.tag_key])
-    stamps = {instance_id: tags.get(fleet.tag_key) for instance_id, tags in carried.items()}
-    return [
-        {
-            "fleet": fleet.name,
-            "name": group.name,
-            "region": fleet.aws.region,
-            **describe_tags(group.tags),
-            "launch_template_version": group.template.version if group.template else None,
-            "instances": _census(group, stamps),
-        }
-        for group in fleet.groups
-    ]
-
-
-def _census(group: Group, stamps: dict[str, str | None]) -> list[Json]:
-    versions = versions_running(group)
-    own = group.template.version if group.template else None
-    ids = (instance.instance_id for instance in group.instances)
-    kinds = Counter((stamps.get(one), versions.get(one, own)) for one in ids)
-    return [
-        {"config_id": config_id, "launch_template_version": version, "count": number}
-        for (config_id, version), number in kinds.most_common()
-    ]
-
-
-def _find(accounts: Accounts, options: Json, instances: bool) -> Fleet:
-    pin = options["launch_template_version"]
-    version = None if pin is None else str(pin)
+@contextmanager
+def naming_fleet(name: str) -> Iterator[None]:
     try:
-        target = Target.of(options["groups"], options["selector"])
-        tags, preferences = parse_tags(options["tags"] or {}), parse_preferences(options["preferences"])
-        if parse_tags({options["tag_key"]: ""}).keys() & tags.keys():
-            raise RolloutError(f'tags holds "{options["tag_key"]}", which is the stamp\'s key.')
-        aws = accounts.connect(options)
-        groups, versions = find_groups(aws, target, instances=instances), Versions(aws)
-        for group in groups:
-            check_reversible(group, preferences)
-            if version:
-                versions.number(group, version)
+        yield
     except RolloutError as error:
-        raise RolloutError(f'Fleet "{options["name"]}": {error}') from error
-    return Fleet(options["name"], aws, groups, options["tag_key"], tags, version, options["refresh"], preferences)
+        raise RolloutError(f'Fleet "{name}": {error}', **error.details) from error
+
+
+def _find(accounts: Accounts, options: Json, setbacks: Setbacks, *, instances: bool, judge: bool) -> Fleet:
+    name, pin = options["name"], options["launch_template_version"]
+    version = None if pin is None else str(pin)
+    target = Target.of(options["groups"], options["selector"])
+    tags = parse_tags(options["tags"] or {}) if judge else {}
+    preferences = parse_preferences(options["preferences"], judge=judge)
+    if parse_tags({options["tag_key"]: ""}).keys() & tags.keys():
+        raise RolloutError(f'tags holds "{options["tag_key"]}", which is the stamp\'s key.')
+    aws = accounts.connect(options)
+    found, versions = read_groups(aws, target, instances=instances), Versions(aws)
+    missing = target.missing_from(found)
+    if (missing and not setbacks.tolerated) or not (found or missing):
+        raise RolloutError(target.not_found(aws.region, missing), missing=True)
+    for lost in missing:
+        setbacks.noted.append(Setback(name, lost, f'Fleet "{name}": {target.not_found(aws.region, [lost])}', True))
+    groups = []
+    for group in found:
+        with setbacks.apart(name, group.name):
+            if judge:
+                check_reversible(group, preferences)
+            if judge and version:
+                versions.number(group, version)
+            groups.append(group)
+    return Fleet(
+        name, aws, groups, options["tag_key"], tags, version, options["refresh"], preferences, options, versions
+    )

@@ -1,7 +1,7 @@
 """Finding Auto Scaling groups, and what their instances carry."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from .._errors import RolloutError
@@ -35,6 +35,73 @@ class Instance:
     lifecycle_state: str
     template: Template | None
     protected: bool
+    healthy: bool = True  # As the group sees it.
+    instance_type: str | None = None
+    launch_configuration: str | None = None
+
+    @classmethod
+    def staying(cls, described: Iterable[Json]) -> tuple["Instance", ...]:
+        return tuple(
+            cls(
+                instance["InstanceId"],
+                instance["LifecycleState"],
+                Template.of(instance.get("LaunchTemplate")),
+                instance.get("ProtectedFromScaleIn", False),
+                instance.get("HealthStatus", "").lower() != "unhealthy",
+                instance.get("InstanceType"),
+                instance.get("LaunchConfigurationName"),
+            )
+            for instance in described
+            if not instance["LifecycleState"].removeprefix("Warmed:").startswith(("Terminat", "Detach"))
+        )
+
+    @property
+    def warm(self) -> bool:
+        return self.lifecycle_state.startswith("Warmed:")
+
+    @property
+    def standby(self) -> bool:
+        return self.lifecycle_state in ("Standby", "EnteringStandby")
+
+    def __str__(self) -> str:
+        return f"{self.instance_id} ({self.lifecycle_state}{', protected from scale-in' * self.protected})"
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """How large a group is, and how it treats its instances."""
+
+    desired: int = 0
+    most: int = 0
+    weighted: bool = False  # Whether capacity is counted in other units than instances.
+    suspended: frozenset[str] = frozenset()
+    has_warm_pool: bool = False
+    target_groups: tuple[str, ...] = ()
+    load_balanced: bool = False
+    ignores_load_balancer: bool = False
+    grace_period: int = 0
+    warmup: int | None = None
+    maintenance_policy: Json = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, group: Json) -> "Scaling":
+        overrides = group.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {}).get("Overrides", ())
+        weights = {override.get("WeightedCapacity", "1") for override in overrides}
+        balanced = bool(group.get("TargetGroupARNs") or group.get("LoadBalancerNames"))
+        warmup = group.get("DefaultInstanceWarmup", -1)  # AWS writes -1 for a setting that was cleared.
+        return cls(
+            group.get("DesiredCapacity", 0),
+            group.get("MaxSize", 0),
+            bool(weights - {"1"}) or group.get("DesiredCapacityType", "units") != "units",
+            frozenset(process["ProcessName"] for process in group.get("SuspendedProcesses", ())),
+            "WarmPoolConfiguration" in group,
+            tuple(group.get("TargetGroupARNs", ())),
+            balanced,
+            balanced and "ELB" not in group.get("HealthCheckType", ""),
+            group.get("HealthCheckGracePeriod", 0),
+            warmup if warmup >= 0 else None,
+            {key: value for key, value in group.get("InstanceMaintenancePolicy", {}).items() if value >= 0},
+        )
 
 
 @dataclass(frozen=True)
@@ -45,30 +112,33 @@ class Group:
     instances: tuple[Instance, ...] = ()  # Without those that are leaving.
     template: Template | None = None
     mixed_policy: Json | None = None
+    launch_configuration: str | None = None
+    scaling: Scaling = field(default_factory=Scaling)
 
     @classmethod
     def of(cls, group: Json) -> "Group":
         mixed = group.get("MixedInstancesPolicy")
-        instances = tuple(
-            Instance(
-                instance["InstanceId"],
-                instance["LifecycleState"],
-                Template.of(instance.get("LaunchTemplate")),
-                instance.get("ProtectedFromScaleIn", False),
-            )
-            for instance in group.get("Instances", ())
-            if not instance["LifecycleState"].startswith(("Terminat", "Detach"))
-        )
         return cls(
             group["AutoScalingGroupName"],
             group["AutoScalingGroupARN"],
             {tag["Key"]: Tag(tag.get("Value", ""), tag["PropagateAtLaunch"]) for tag in group.get("Tags", ())},
-            instances,
+            Instance.staying(group.get("Instances", ())),
             Template.of(
                 mixed["LaunchTemplate"]["LaunchTemplateSpecification"] if mixed else group.get("LaunchTemplate")
             ),
             mixed,
+            group.get("LaunchConfigurationName"),
+            Scaling.of(group),
         )
+
+    @property
+    def overrides(self) -> list[Json]:
+        return list((self.mixed_policy or {}).get("LaunchTemplate", {}).get("Overrides", ()))
+
+    @property
+    def capacity(self) -> list[Instance]:
+        """The instances that count towards the desired capacity."""
+        return [instance for instance in self.instances if not (instance.warm or instance.standby)]
 
     def value(self, key: str) -> str | None:
         return self.tags[key].value if key in self.tags else None
@@ -89,6 +159,16 @@ class Target:
             tuple(dict.fromkeys(names or ())), {key: tag_value(key, value) for key, value in (selector or {}).items()}
         )
 
+    def missing_from(self, groups: Iterable[Group]) -> list[str]:
+        found = {group.name for group in groups}
+        return [name for name in self.names if name not in found]
+
+    def not_found(self, region: str, names: Iterable[str]) -> str:
+        quoted = listing(f'"{name}"' for name in names)
+        selector = ", ".join(f"{key}={value}" for key, value in self.selector.items())
+        sought = f"is named {quoted}" if quoted else f"matches the selector {selector}"
+        return f"No Auto Scaling group in {region} {sought}."
+
 
 def read_groups(aws: Aws, target: Target, *, instances: bool) -> list[Group]:
     """The groups that exist: in the order named, or by name."""
@@ -108,13 +188,22 @@ def read_groups(aws: Aws, target: Target, *, instances: bool) -> list[Group]:
 
 def find_groups(aws: Aws, target: Target, *, instances: bool) -> list[Group]:
     groups = read_groups(aws, target, instances=instances)
-    found = {group.name for group in groups}
-    if missing := [f'"{name}"' for name in target.names if name not in found]:
-        raise RolloutError(f"No Auto Scaling group in {aws.region} is named {listing(missing)}.")
-    if not groups:
-        selector = ", ".join(f"{key}={value}" for key, value in target.selector.items())
-        raise RolloutError(f"No Auto Scaling group in {aws.region} matches the selector {selector}.")
+    missing = target.missing_from(groups)
+    if missing or not groups:
+        raise RolloutError(target.not_found(aws.region, missing))
     return groups
+
+
+def with_warm_pool(aws: Aws, group: Group) -> Group:
+    """The group with its warm pool's members among its instances, as a scale-out would put them in service."""
+    if group.scaling.has_warm_pool:
+        with aws.unless_denied("autoscaling:DescribeWarmPool", "instances in warm pools are not looked at"):
+            pool = Instance.staying(
+                aws.pages("autoscaling", "DescribeWarmPool", "Instances", AutoScalingGroupName=group.name)
+            )
+            known = {instance.instance_id for instance in group.instances}
+            return replace(group, instances=(*group.instances, *(one for one in pool if one.instance_id not in known)))
+    return group
 
 
 def read_instance_tags(aws: Aws, groups: Iterable[Group], keys: Collection[str] | None) -> dict[str, dict[str, str]]:

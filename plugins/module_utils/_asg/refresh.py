@@ -3,6 +3,7 @@
 import math
 import time
 from collections import defaultdict
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field, replace
 
 from .._errors import ConflictError, RolloutError
@@ -11,9 +12,11 @@ from .._polling import Wait
 from .._words import count, listing
 from .batches import in_parallel, raise_worst
 from .connection import Aws, AwsError
+from .fleets import Setbacks
+from .goals import Drift, Goal
 from .groups import Group, Target, find_groups, read_instance_tags
 from .refresh_calls import cancel_refresh, recent_refreshes, save_version, start_refresh
-from .refresh_plan import MOST_DOUBTS, Drift, Goal, Refresh, Step, Track, next_step
+from .refresh_plan import MOST_DOUBTS, Refresh, Step, Track, next_step
 
 # A short wait is cheaper here than in another run of the module. It is short because it outlives a cancelled job.
 _SECONDS_IN_PROCESS = 3
@@ -24,6 +27,7 @@ class Job:
     aws: Aws
     group: Group
     goal: Goal
+    fleet: str = ""
     track: Track = field(default_factory=Track)
     outdated: list[str] | None = None  # As first seen.
     status: str = "Unknown"
@@ -75,15 +79,21 @@ class Move:
     newest: str  # The ID of the group's newest refresh, or "".
 
 
-def converge(jobs: list[Job], wait: Wait, *, timeout: float | None, check_mode: bool) -> Json:
+def converge(jobs: list[Job], wait: Wait, *, timeout: float | None, check_mode: bool, setbacks: Setbacks) -> Json:
     """Works on the jobs for a moment. With a timeout, the result asks to be resumed until they are done."""
     jobs = [job.restored(wait.state[job.group.arn]) if job.group.arn in wait.state else job for job in jobs]
     try:
-        if lost := wait.state.keys() - {job.group.arn for job in jobs}:
+        if (lost := wait.state.keys() - {job.group.arn for job in jobs}) and not setbacks.tolerated:
             names = listing(sorted(arn.partition(":autoScalingGroupName/")[2] for arn in lost))
             raise ConflictError(f"Someone else deleted or retagged {names} during the wait.")
         while True:
-            _advance([job for job in jobs if not job.done], check_mode=check_mode)
+            waiting = [job for job in jobs if not job.done]
+            for batch in [[job] for job in waiting] if setbacks.tolerated else [waiting]:
+                noted = len(setbacks.noted)
+                with setbacks.apart(batch[0].fleet, batch[0].group.name) if batch else nullcontext():
+                    _advance(batch, check_mode=check_mode)
+                if len(setbacks.noted) > noted:
+                    batch[0].done = True
             unfinished = [job for job in jobs if not job.done]
             # Even a task that does not wait must find out whether its refresh has started.
             unsure = any(job.track.doubts for job in unfinished)

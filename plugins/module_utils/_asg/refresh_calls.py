@@ -2,8 +2,9 @@
 
 from .._module import Json
 from .connection import Aws, AwsError
+from .goals import Drift, Goal
 from .groups import Group
-from .refresh_plan import Drift, Goal, Refresh
+from .refresh_plan import Refresh
 from .templates import launch_settings
 
 

@@ -1,26 +1,16 @@
 """What to do next about one group's instances."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, auto
 
 from .._errors import ConflictError, RolloutError
 from .._module import Json
 from .._words import count, listing
+from .goals import Drift, Goal
 from .groups import Group
-from .templates import versions_running
 
 # A read may lag behind a write, so a contradiction counts only when it has lasted this many looks.
 MOST_DOUBTS = 6
-
-
-@dataclass(frozen=True)
-class Goal:
-    tags: Mapping[str, str | None]  # What the group and every instance carry.
-    version: str | None = None  # The number of the template version that every instance runs.
-    pin: str | None = None  # The version to save on the group.
-    preferences: Json = field(default_factory=dict)
-    supersede: bool = False  # Cancel a refresh that is already running, where otherwise it is waited for.
 
 
 @dataclass(frozen=True)
@@ -42,24 +32,6 @@ class Refresh:
     @property
     def active(self) -> bool:
         return self.cancellable or self.status in ("Cancelling", "RollbackInProgress")
-
-
-@dataclass(frozen=True)
-class Drift:
-    by_tag: tuple[str, ...] = ()
-    by_version: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, group: Group, goal: Goal, carried: Mapping[str, Mapping[str, str]]) -> "Drift":
-        ids = [instance.instance_id for instance in group.instances]
-        return cls(
-            tuple(one for one in ids if any(carried[one].get(key) != value for key, value in goal.tags.items())),
-            tuple(one for one, version in versions_running(group).items() if goal.version not in (None, version)),
-        )
-
-    @property
-    def instances(self) -> list[str]:
-        return sorted({*self.by_tag, *self.by_version})
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,15 @@ from dataclasses import dataclass
 
 from .._errors import ConflictError, RolloutError
 from .._module import Json, diff
+from .._polling import doubting_conflicts
 from .batches import in_parallel
 from .connection import Accounts
-from .fleets import Fleet, find_fleets
+from .fleets import Fleet, Setbacks, find_fleets, naming_fleet
+from .goals import Goal
 from .groups import Group
+from .records import Record
 from .refresh_calls import save_version
+from .surges import SURGE_KEY
 from .tagging import GroupPlan, Tagger
 from .tags import TagPlan, WantedTag, plan_tags, tag_value
 
@@ -18,7 +22,7 @@ from .tags import TagPlan, WantedTag, plan_tags, tag_value
 class Stamping:
     fleet: Fleet
     group: Group
-    config_id: str | None
+    goal: Goal
     records: TagPlan
     stamp: TagPlan
     version: str | None  # Saved here only if no refresh will save it.
@@ -29,7 +33,7 @@ class Stamping:
 
     @property
     def replaces_instances(self) -> bool:
-        return self.fleet.refresh and bool(self.config_id or self.fleet.version)
+        return self.fleet.refresh and bool(self.goal.tags or self.goal.version) and not self.fleet.options["confirm"]
 
     def diffs(self) -> Iterator[Json]:
         if (tags := TagPlan(self.group.name, self.records.before, self.stamp.after)).changed:
@@ -38,48 +42,72 @@ class Stamping:
             yield diff(f"launch template of {self.group.name}", f"{self.group.template.version}\n", f"{self.version}\n")
 
 
-def plan_stamping(fleet: Fleet, group: Group, config_id: str | None, record: Json) -> Stamping:
-    writes = record.get("write", {})
-    for key, expected in record.get("expect", {}).items():
-        if group.value(key) not in (expected, writes.get(key, expected)):
-            raise ConflictError(
-                f'Someone else is releasing to {group.name}: its tag {key} is "{group.value(key)}", not "{expected}".'
-            )
-    kept = {key: WantedTag(tag_value(key, value), False) for key, value in writes.items() if value is not None}
-    records = plan_tags(group.name, group.tags, kept, remove=writes.keys() - kept.keys())
-    stamp = {fleet.tag_key: WantedTag(tag_value(fleet.tag_key, config_id), True)} if config_id else {}
+def plan_stamping(fleet: Fleet, group: Group, goal: Goal, record: Record) -> Stamping:
+    record.check(group)
+    if fleet.options["confirm"]:
+        records = record.plan(group, needed=())
+        return Stamping(fleet, group, goal, records, TagPlan(group.name, records.after, records.after), None)
+    stamp = {key: WantedTag(value, True) for key, value in goal.tags.items() if value}
+    records = record.plan(group, needed={*fleet.tags, *stamp, *([SURGE_KEY] if goal.is_share else [])})
+    # A share holds the stamp only while it launches its instances.
+    stamped = plan_tags(group.name, records.after, fleet.tags | ({} if goal.is_share else stamp), remove=())
     saved = fleet.refresh or group.template is None or group.template.version == fleet.version
-    stamped = plan_tags(group.name, records.after, fleet.tags | stamp, remove=())
-    return Stamping(fleet, group, config_id, records, stamped, None if saved else fleet.version)
+    return Stamping(fleet, group, goal, records, stamped, None if saved else fleet.version)
 
 
-def read_and_plan(accounts: Accounts, options: list[Json]) -> list[Stamping]:
-    return [
-        plan_stamping(fleet, group, given["config_id"], _record(given["records"] or {}, group.name))
-        for fleet, given in zip(find_fleets(accounts, options, instances=False), options, strict=True)
-        for group in fleet.groups
-    ]
+def read_and_plan(accounts: Accounts, options: list[Json], setbacks: Setbacks, *, supersede: bool) -> list[Stamping]:
+    plans: list[Stamping] = []
+    attempt = Setbacks(setbacks.tolerated)
+
+    def look() -> None:
+        attempt.noted.clear()
+        plans[:] = _read_and_plan(accounts, options, attempt, supersede=supersede)
+        if any(one.cause == "conflict" and one not in setbacks.noted for one in attempt.noted):
+            raise ConflictError("A tolerated conflict is doubted like any other.")
+
+    try:
+        doubting_conflicts(look)
+    except ConflictError:
+        if not setbacks.tolerated:
+            raise
+    setbacks.noted += [one for one in attempt.noted if one not in setbacks.noted]
+    return plans
 
 
-def _record(records: Json, name: str) -> Json:
-    record = records.get(name, {})
-    if isinstance(record, dict) and all(key in ("write", "expect") and isinstance(record[key], dict) for key in record):
-        return record
-    raise RolloutError(f"records: the entry for {name} takes write and expect, each a dict of tags.")
+def _read_and_plan(accounts: Accounts, options: list[Json], setbacks: Setbacks, *, supersede: bool) -> list[Stamping]:
+    plans = []
+    for fleet in find_fleets(accounts, options, setbacks, instances=False):
+        for group in fleet.groups:
+            with setbacks.apart(fleet.name, group.name):
+                with naming_fleet(fleet.name):
+                    goal = _goal(fleet, group, supersede=supersede)
+                plans.append(plan_stamping(fleet, group, goal, Record.of(fleet.options["records"] or {}, group.name)))
+    return plans
 
 
-def apply_stampings(plans: list[Stamping]) -> None:
+def _goal(fleet: Fleet, group: Group, *, supersede: bool) -> Goal:
+    config_id, percent = fleet.options["config_id"], fleet.options["percent"]
+    if percent not in (None, 100) and not fleet.options["confirm"]:
+        raise RolloutError("percent below 100 can only be confirmed.")
+    tags = {fleet.tag_key: tag_value(fleet.tag_key, config_id)} if config_id else {}
+    return Goal(tags, fleet.version, fleet.version, fleet.preferences, supersede, percent or 100)
+
+
+def apply_stampings(plans: list[Stamping], setbacks: Setbacks) -> bool:
+    """Whether anything was written."""
     tagger = Tagger()
 
     def stamp(plan: Stamping) -> None:
-        tagger.apply(plan.fleet.aws, GroupPlan(plan.records))
-        tagger.apply(plan.fleet.aws, GroupPlan(plan.stamp))
-        if plan.version:
-            save_version(plan.fleet.aws, plan.group, plan.version)
-            tagger.changed.add(plan.group.name)
+        with setbacks.apart(plan.fleet.name, plan.group.name):
+            tagger.apply(plan.fleet.aws, GroupPlan(plan.records))
+            tagger.apply(plan.fleet.aws, GroupPlan(plan.stamp))
+            if plan.version:
+                save_version(plan.fleet.aws, plan.group, plan.version)
+                tagger.changed.add(plan.group.name)
 
     try:
         in_parallel(stamp, plans)
     except RolloutError as error:
         error.details["changed"] = bool(tagger.changed)
         raise
+    return bool(tagger.changed)

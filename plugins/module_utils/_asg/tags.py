@@ -18,6 +18,7 @@ OUR_PREFIX = "slipway:"
 _ALWAYS_PROTECTED = (
     f"{OUR_PREFIX}*",
     "AmazonECS*",
+    "KubernetesCluster",
     "ecs:*",
     "eks:*",
     "k8s.io/*",
@@ -116,6 +117,11 @@ def plan_tags(group: str, before: Mapping[str, Tag], wanted: Mapping[str, Wanted
     if _counted(after) > MOST_TAGS:
         raise RolloutError(f"{group} would have {_counted(after)} tags, and AWS allows {MOST_TAGS}.")
     return TagPlan(group, before, after)
+
+
+def room(tags: Mapping[str, Tag]) -> int:
+    """How many more tags a group with these may have."""
+    return MOST_TAGS - _counted(tags)
 
 
 def describe_tags(tags: Mapping[str, Tag]) -> Json:

@@ -2,22 +2,55 @@
 
 import re
 from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from typing import cast
 
 from .._errors import RolloutError
 from .._module import Json
 from .connection import Aws, AwsError
-from .groups import Group, Template
+from .groups import Group, Instance, Template
+
+
+@dataclass(frozen=True)
+class Version:
+    number: str
+    image_id: str | None
+    description: str = ""
+    data: Json = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, described: Json) -> "Version":
+        data = described.get("LaunchTemplateData", {})
+        return cls(str(described["VersionNumber"]), data.get("ImageId"), described.get("VersionDescription", ""), data)
 
 
 class Versions:
-    """Turns $Latest and $Default into numbers, and checks that a number exists, once for each template."""
+    """Reads each version of each template once."""
 
     def __init__(self, aws: Aws) -> None:
         self._aws = aws
-        self._numbers: dict[tuple[str, str], str] = {}
+        self._known: dict[Template, Version | None] = {}
+
+    def find(self, template: Template) -> Version | None:
+        if template not in self._known:
+            try:
+                found = self._aws.call(
+                    "ec2",
+                    "DescribeLaunchTemplateVersions",
+                    LaunchTemplateId=template.template_id,
+                    Versions=[template.version],
+                )["LaunchTemplateVersions"]
+            except AwsError as error:
+                if not error.code.startswith("InvalidLaunchTemplate"):
+                    raise
+                found = []
+            version = self._known[template] = Version.of(found[0]) if found else None
+            if version:
+                self._known[replace(template, version=version.number)] = version
+        return self._known[template]
 
     def number(self, group: Group, version: str) -> str:
+        """Turns $Latest and $Default into numbers, and checks that a number exists."""
         if not re.fullmatch(r"[1-9][0-9]*|\$Latest|\$Default", version):
             raise RolloutError(
                 f'launch_template_version must be a number from 1, $Latest or $Default, not "{version}".'
@@ -26,20 +59,11 @@ class Versions:
             raise RolloutError(f"{group.name} has no launch template, so it cannot be given version {version}.")
         if version == group.template.version and version.isdigit():
             return version
-        key = (group.template.template_id, version)
-        if key not in self._numbers:
-            try:
-                found = self._aws.call(
-                    "ec2", "DescribeLaunchTemplateVersions", LaunchTemplateId=key[0], Versions=[version]
-                )
-            except AwsError as error:
-                if not error.code.startswith("InvalidLaunchTemplate"):
-                    raise
-                found = {}
-            if not found.get("LaunchTemplateVersions"):
-                raise RolloutError(f"The launch template {key[0]} of {group.name} has no version {version}.")
-            self._numbers[key] = str(found["LaunchTemplateVersions"][0]["VersionNumber"])
-        return self._numbers[key]
+        if found := self.find(replace(group.template, version=version)):
+            return found.number
+        raise RolloutError(
+            f"The launch template {group.template.template_id} of {group.name} has no version {version}."
+        )
 
 
 def launch_settings(group: Group, version: str) -> Json:
@@ -56,15 +80,28 @@ def launch_settings(group: Group, version: str) -> Json:
     return {"MixedInstancesPolicy": policy}
 
 
+def version_running(group: Group, instance: Instance) -> str | None:
+    """The instance's version of the group's template, or None if it was launched from something else."""
+    ours = group.template and instance.template and instance.template.template_id == group.template.template_id
+    return instance.template.version if ours and instance.template else None
+
+
+def has_own_template(group: Group, instance: Instance) -> bool:
+    """Whether an override chose the instance's template or version, so that no pin on the group moves it."""
+    for override in group.overrides:
+        own = Template.of(override.get("LaunchTemplateSpecification"))
+        if not (own and instance.template and own.template_id == instance.template.template_id):
+            continue
+        if version_running(group, instance) is None:
+            return True
+        if "InstanceType" in override:
+            if override["InstanceType"] == instance.instance_type:
+                return True
+        elif own.version == instance.template.version:
+            return True
+    return False
+
+
 def versions_running(group: Group) -> dict[str, str | None]:
     """Each instance's version of the group's template. Instances of an override's own template are left out."""
-    overrides = (group.mixed_policy or {}).get("LaunchTemplate", {}).get("Overrides", ())
-    main = group.template.template_id if group.template else None
-    others = {override.get("LaunchTemplateSpecification", {}).get("LaunchTemplateId") for override in overrides}
-    others.discard(main)
-    return {
-        instance.instance_id: template.version if template and template.template_id == main else None
-        for instance in group.instances
-        for template in [instance.template]
-        if not (template and template.template_id in others)
-    }
+    return {one.instance_id: version_running(group, one) for one in group.instances if not has_own_template(group, one)}

@@ -3,9 +3,9 @@ import re
 import pytest
 
 from ansible_collections.slipway.rollout.plugins.module_utils._asg.batches import raise_worst
+from ansible_collections.slipway.rollout.plugins.module_utils._asg.goals import Drift, Goal
 from ansible_collections.slipway.rollout.plugins.module_utils._asg.groups import Group
 from ansible_collections.slipway.rollout.plugins.module_utils._asg.preferences import parse_preferences
-from ansible_collections.slipway.rollout.plugins.module_utils._asg.refresh_plan import Drift, Goal
 from ansible_collections.slipway.rollout.plugins.module_utils._asg.templates import Versions, launch_settings
 from ansible_collections.slipway.rollout.plugins.module_utils._errors import ConflictError, RolloutError
 

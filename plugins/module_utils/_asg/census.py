@@ -1,0 +1,127 @@
+"""What fleet_info says of each group."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+
+from .._errors import RolloutError
+from .._module import Json
+from .batches import in_parallel
+from .connection import Accounts
+from .fleets import Fleet, Setbacks
+from .goals import Carried
+from .groups import Group, read_instance_tags, with_warm_pool
+from .obstacles import cautions, obstacles, share_obstacles
+from .preferences import treatment
+from .refresh_calls import recent_refreshes
+from .surges import Surge
+from .tags import describe_tags
+from .templates import has_own_template, version_running, versions_running
+
+
+def describe_fleet(fleet: Fleet, setbacks: Setbacks, *, details: bool, refreshes: bool) -> list[Json]:
+    groups = []
+    for group in fleet.groups:
+        with setbacks.apart(fleet.name, group.name):
+            groups.append(with_warm_pool(fleet.aws, group))
+    carried = read_instance_tags(fleet.aws, groups, [fleet.tag_key])
+
+    def describe(group: Group) -> list[Json]:
+        with setbacks.apart(fleet.name, group.name):
+            return [
+                {
+                    "fleet": fleet.name,
+                    "name": group.name,
+                    "region": fleet.aws.region,
+                    **describe_tags(group.tags),
+                    **_template(fleet, group, details=details),
+                    "instances": _instances(fleet, group, carried),
+                    "cohorts": _cohorts(fleet, group, carried),
+                    "refresh": _running_refresh(fleet, group) if refreshes else None,
+                    **_readiness(fleet, group),
+                }
+            ]
+        return []
+
+    return [described for one in in_parallel(describe, groups) for described in one]
+
+
+def caller(accounts: Accounts, fleets: list[Json]) -> str | None:
+    """Who runs the task, before any fleet's role is assumed."""
+    for place in ({}, *({"region": fleet["region"], "profile": fleet["profile"]} for fleet in fleets[:1])):
+        with suppress(RolloutError):
+            return str(accounts.connect(place).call("sts", "GetCallerIdentity", repeatable=False)["Arn"])
+    return None
+
+
+def _template(fleet: Fleet, group: Group, *, details: bool) -> Json:
+    template = group.template
+    number = template.version if template and template.version.isdigit() else None
+    images: dict[str, str | None] = {}
+    if template and details:
+        used = {number, fleet.version, *versions_running(group).values()}
+        images = dict.fromkeys(sorted(filter(None, used)))
+        with fleet.aws.unless_denied("ec2:DescribeLaunchTemplateVersions", "template versions and images are unknown"):
+            if launched := fleet.versions.find(template):
+                number = launched.number
+                images[number] = None
+            for version in images:
+                found = fleet.versions.find(replace(template, version=version))
+                images[version] = found.image_id if found else None
+    return {
+        "launch_template_id": template.template_id if template else None,
+        "launch_template_version": template.version if template else None,
+        "launch_template_number": number,
+        "images": images,
+    }
+
+
+def _instances(fleet: Fleet, group: Group, carried: Carried) -> list[Json]:
+    kinds = Counter(
+        (carried[one.instance_id].get(fleet.tag_key), version_running(group, one))
+        for one in group.instances
+        if not one.warm
+    )
+    return [
+        {"config_id": config_id, "launch_template_version": version, "count": number}
+        for (config_id, version), number in kinds.most_common()
+    ]
+
+
+def _cohorts(fleet: Fleet, group: Group, carried: Carried) -> list[Json]:
+    versions = versions_running(group)
+    kinds = Counter(
+        (
+            carried[one.instance_id].get(fleet.tag_key),
+            versions.get(one.instance_id),
+            treatment(one, fleet.preferences) == "Ignore",
+            one.warm,
+            has_own_template(group, one),
+        )
+        for one in group.instances
+    )
+    names = ("config_id", "launch_template_version", "spared", "warm", "own_template")
+    return [{**dict(zip(names, kind, strict=True)), "count": number} for kind, number in kinds.most_common()]
+
+
+def _running_refresh(fleet: Fleet, group: Group) -> Json | None:
+    with fleet.aws.unless_denied("autoscaling:DescribeInstanceRefreshes", "a running refresh is not shown"):
+        for refresh in recent_refreshes(fleet.aws, group.name):
+            if refresh.active:
+                return {"status": refresh.status, "percent": refresh.percent}
+    return None
+
+
+def _readiness(fleet: Fleet, group: Group) -> Json:
+    timeout, percent = fleet.options["timeout"], fleet.options["percent"]
+    found, warnings, extra = [], [], 0
+    try:
+        # The tag alone counts as one, as it is still to be removed.
+        extra = max(surge.left_in(group), 1) if (surge := Surge.of(group)) else 0
+    except RolloutError as error:
+        found.append(str(error))
+    if fleet.refresh:
+        found += obstacles(group, fleet.preferences, timeout)
+        found += share_obstacles(group) if percent and percent < 100 else []
+        warnings = cautions(fleet.aws, group, fleet.preferences, timeout, pinned=bool(fleet.version))
+    return {"surge": extra, "obstacles": found, "cautions": warnings}

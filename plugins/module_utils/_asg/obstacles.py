@@ -1,0 +1,99 @@
+"""What would stop the replacing of a group's instances, and what to know before it begins."""
+
+import os
+from datetime import UTC, datetime
+
+from .._module import Json
+from .._words import count, listing
+from .connection import Aws
+from .groups import Group
+from .preferences import treatment
+
+_HOUR = 3600
+_SHORTEST_SESSION = 900
+_STALLING = {
+    "Launch": "no new instance would start",
+    "Terminate": "no old instance would stop",
+    "InstanceRefresh": "a refresh would never move",
+    "AddToLoadBalancer": "new instances would never join its load balancer",
+}
+
+
+def obstacles(group: Group, preferences: Json, timeout: int | None) -> list[str]:
+    found = suspensions(group)
+    waits = _pauses(group, preferences) * preferences.get("CheckpointDelay", _HOUR), preferences.get("BakeTime", 0)
+    if timeout and group.instances and sum(waits) >= timeout:
+        parts = [f"{seconds} s {what}" for seconds, what in zip(waits, _WAITS, strict=True) if seconds]
+        found.append(
+            f"A refresh of {group.name} would wait {' and '.join(parts)}, and the timeout is {timeout} s. "
+            "Shorten the wait, or raise the timeout."
+        )
+    return found
+
+
+_WAITS = ("at checkpoints (preferences.checkpoint_delay is an hour by default)", "for preferences.bake_time")
+
+
+def suspensions(group: Group) -> list[str]:
+    return [
+        f"{group.name} has the process {process} suspended, so {consequence}. Resume it first."
+        for process, consequence in _STALLING.items()
+        if process in group.scaling.suspended and (process != "AddToLoadBalancer" or group.scaling.load_balanced)
+    ]
+
+
+def share_obstacles(group: Group) -> list[str]:
+    found = []
+    if group.scaling.has_warm_pool:
+        found.append(
+            f"{group.name} has a warm pool, which decides what a scale-out runs, so percent cannot keep to a share."
+        )
+    if group.scaling.weighted:
+        found.append(f"{group.name} counts its capacity by weight, so percent cannot add single instances to it.")
+    return found
+
+
+def cautions(aws: Aws, group: Group, preferences: Json, timeout: int | None, *, pinned: bool) -> list[str]:
+    found = []
+    held = {
+        way: [str(one) for one in group.instances if treatment(one, preferences) == way] for way in ("Wait", "Ignore")
+    }
+    if waited := held["Wait"]:
+        found.append(
+            f"{group.name} has {count(len(waited), 'instance')} that a refresh waits an hour for and then fails on: "
+            f"{listing(waited)}. Free them, or set scale_in_protected_instances or standby_instances in preferences."
+        )
+    if ignored := held["Ignore"]:
+        found.append(f"{group.name} keeps {count(len(ignored), 'instance')} as they are: {listing(ignored)}.")
+    if group.scaling.ignores_load_balancer:
+        found.append(
+            f"{group.name} ignores its load balancer's health checks, so AWS takes an instance that serves nothing "
+            "for healthy. Set its health check type to ELB."
+        )
+    if pinned and (own := overriding(group)):
+        found.append(f"The overrides of {group.name} for {listing(own)} keep their own launch template or image.")
+    if timeout and aws.keys_are_temporary and _seconds_to_expiry() < timeout:
+        found.append(
+            f"The session keys for {group.name} cannot be renewed, and may expire within the timeout of {timeout} s. "
+            "A refresh would then go on unwatched. Use a profile, or keys that last longer."
+        )
+    return found
+
+
+def overriding(group: Group) -> list[str]:
+    """The instance types that do not launch the image of the group's template."""
+    own = (one for one in group.overrides if "LaunchTemplateSpecification" in one or "ImageId" in one)
+    return [override.get("InstanceType", "instance requirements") for override in own]
+
+
+def _pauses(group: Group, preferences: Json) -> int:
+    """A small group passes several checkpoints with one instance, and none follows its last instance."""
+    size = len(group.instances)
+    return len({-(-size * percent // 100) for percent in preferences.get("CheckpointPercentages", ())} - {size})
+
+
+def _seconds_to_expiry() -> float:
+    try:
+        return (datetime.fromisoformat(os.environ["AWS_CREDENTIAL_EXPIRATION"]) - datetime.now(UTC)).total_seconds()
+    except (KeyError, TypeError, ValueError):
+        return _SHORTEST_SESSION

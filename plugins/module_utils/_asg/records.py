@@ -1,0 +1,61 @@
+"""The tags in which a release keeps its state on a group."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, fields
+
+from .._errors import ConflictError, RolloutError
+from .._module import Json
+from .groups import Group
+from .tags import MOST_TAGS, OUR_PREFIX, Tag, TagPlan, WantedTag, plan_tags, room, tag_value
+
+# Says who released and why. A release works without it.
+_DISPENSABLE = f"{OUR_PREFIX}by"
+
+
+@dataclass(frozen=True)
+class Record:
+    write: Json = field(default_factory=dict)
+    write_if_room: Json = field(default_factory=dict)
+    expect: Json = field(default_factory=dict)
+    expect_if_present: Json = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, records: Json, name: str) -> "Record":
+        given, parts = records.get(name, {}), {part.name for part in fields(cls)}
+        if isinstance(given, dict) and all(key in parts and isinstance(given[key], dict) for key in given):
+            return cls(**given)
+        raise RolloutError(
+            f"records: the entry for {name} takes write and expect, with write_if_room and expect_if_present, "
+            "each a dict of tags."
+        )
+
+    def check(self, group: Group) -> None:
+        present = {key: value for key, value in self.expect_if_present.items() if key in group.tags}
+        for key, expected in (present | self.expect).items():
+            if (value := group.value(key)) not in (expected, self.write.get(key, expected)):
+                raise ConflictError(
+                    f'Someone else is releasing to {group.name}: its tag {key} is "{value}", not "{expected}".'
+                )
+
+    def plan(self, group: Group, needed: Collection[str]) -> TagPlan:
+        """`needed` are the keys of the other tags that the task will write, which must fit too."""
+        given = self.write_if_room | self.write
+        removed = {key for key, value in given.items() if value is None}
+        wanted = {key: WantedTag(tag_value(key, value), False) for key, value in given.items() if value is not None}
+        optional = [key for key in wanted if key not in self.write]
+        keys = {*group.tags, *needed, *self.write} - removed
+
+        def spare() -> int:
+            return room(dict.fromkeys(keys, Tag("", False)))
+
+        if spare() < 0 and _DISPENSABLE not in self.write:
+            keys.discard(_DISPENSABLE)
+            removed.add(_DISPENSABLE)
+        for key in optional:
+            if key in keys or spare() > 0:
+                keys.add(key)
+            else:
+                del wanted[key]
+        if spare() < 0:
+            raise RolloutError(f"{group.name} would have {MOST_TAGS - spare()} tags, and AWS allows {MOST_TAGS}.")
+        return plan_tags(group.name, group.tags, wanted, remove=removed)

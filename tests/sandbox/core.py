@@ -10,15 +10,18 @@ from .faults import Faults, PlannedFault, known_kind
 from .gcp.cloud import Google
 from .proxy import Proxy
 from .server import Reply, Server
+from .tls import TlsServer
 
 
 class Sandbox:
     """Both clouds on one loopback port. moto's state is global, so a process has room for one at a time.
 
     Settings, which reset() restores:
-      latency         seconds added to each request; requests wait side by side
-      before_request  called with each Record; may return a kind of fault
-      after_request   called with each Record once it has taken effect, before the reply
+      latency             seconds added to each request; requests wait side by side
+      before_request      called with each Record; may return a kind of fault
+      after_request       called with each Record once it has taken effect, before the reply
+      managed_proxies     True: proxies follow the rollout and not their stamp, and do not start without one
+      keys_need_enabling  True: proxies refuse an API key while the service is not enabled in its project
     """
 
     def __enter__(self):
@@ -42,6 +45,7 @@ class Sandbox:
         with self._lock:
             self.env = dict(self._pristine_env)
             self.latency = 0
+            self.managed_proxies = self.keys_need_enabling = False
             self.before_request = self.after_request = None
             self.requests.clear()
             self.refused.clear()
@@ -71,6 +75,10 @@ class Sandbox:
     def rate_limit(self, cloud, per_second, burst):
         """Throttles a cloud with a token bucket for each service, account and region."""
         self._faults.limit(cloud, per_second, burst)
+
+    def over_tls(self, certificate):
+        """A second server for the same clouds, to use in a `with`. google-auth impersonates only over HTTPS."""
+        return TlsServer(self._respond, certificate)
 
     def _respond(self, request):
         if request.target.startswith("/proxy/"):

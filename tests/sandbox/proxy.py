@@ -26,14 +26,41 @@ class Proxy:
         if not instances:
             return error(503, f"The group {group} has no instance in service.")
         instance = instances[next(self._turns[group]) % len(instances)]
-        config_id = instance["tags"].get(CONFIG_TAG)
-        configs = self._sandbox.google.configs_with_id(config_id, instance["tags"].get(SERVICE_TAG))
+        configs = (
+            self._rolled_out(instance["tags"]) if self._sandbox.managed_proxies else self._stamped(instance["tags"])
+        )
         if not configs:
-            return error(503, f"The proxy on {instance['id']} did not start: no config has the ID {config_id}.")
+            stamp = f"no config has the ID {instance['tags'].get(CONFIG_TAG)}"
+            problem = "the service has no rollout" if self._sandbox.managed_proxies else stamp
+            return error(503, f"The proxy on {instance['id']} did not start: {problem}.")
         for config in configs:
             if route := find_route(config, request.method, f"/{rest}"):
-                return serve(request, f"/{rest}", config, route, instance)
+                refusal = self._check_key(request, config, route[0])
+                return refusal or serve(request, f"/{rest}", config, route, instance)
         return error(404, "The current request is not defined by this API.")
+
+    def _stamped(self, tags):
+        return self._sandbox.google.configs_with_id(tags.get(CONFIG_TAG), tags.get(SERVICE_TAG))
+
+    def _rolled_out(self, tags):
+        """ESPv2 gives all traffic to the largest share."""
+        google = self._sandbox.google
+        return [
+            config
+            for name in google.live_services()
+            if tags.get(SERVICE_TAG, name) == name and (traffic := google.traffic(name))
+            for config in google.configs_with_id(max(traffic, key=traffic.get), name)
+        ]
+
+    def _check_key(self, request, config, selector):
+        if rule_for(config, "usage", selector).get("allowUnregisteredCalls"):
+            return None
+        if not has_api_key(request, config, selector):
+            return error(401, "UNAUTHENTICATED: Method doesn't allow unregistered callers. Please use an API key.")
+        enabled = (config["producerProjectId"], config["name"]) in self._sandbox.google.enabled
+        if self._sandbox.keys_need_enabling and not enabled:
+            return error(403, f"PERMISSION_DENIED: API {config['name']} is not enabled for the project.")
+        return None
 
 
 def error(status, message):
@@ -79,9 +106,6 @@ def has_api_key(request, config, selector):
 
 def serve(request, path, config, route, instance):
     selector, variables = route
-    open_to_all = rule_for(config, "usage", selector).get("allowUnregisteredCalls")
-    if not open_to_all and not has_api_key(request, config, selector):
-        return error(401, "UNAUTHENTICATED: Method doesn't allow unregistered callers. Please use an API key.")
     backend = rule_for(config, "backend", selector)
     if "address" not in backend:
         return Reply.json(200, {"instance": instance["id"], "config_id": config["id"], "method": selector})

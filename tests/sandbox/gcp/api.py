@@ -9,6 +9,7 @@ from google.protobuf import json_format
 
 from .compiler import compile_sources
 from .errors import ApiError, hidden, invalid
+from .policies import Policy
 from .services import TYPE_PREFIX, Service
 from .sources import SourceFile
 
@@ -231,6 +232,15 @@ class Api:
 
         error = self.cloud.planned_error("rollout")
         return self.cloud.start("rollouts", service.name, finish, rollout=rollout, error=error)
+
+    def get_iam_policy(self, params):
+        version = params.get("options", {}).get("requestedPolicyVersion")
+        return self.live(params).policies.get(params["consumer"], Policy()).to_api(version)
+
+    def set_iam_policy(self, params):
+        policies, consumer = self.live(params).policies, params["consumer"]
+        policies[consumer] = policies.get(consumer, Policy()).replaced_by(params.get("policy", {}))
+        return policies[consumer].to_api(params.get("policy", {}).get("version"))
 
     def get_operation(self, params):
         operation = self.cloud.operations.get(params["name"])

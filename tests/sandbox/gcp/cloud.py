@@ -12,6 +12,7 @@ from . import routes, tokens
 from .api import Api
 from .compiler import compile_sources
 from .errors import ApiError, hidden, invalid
+from .policies import Policy
 from .services import Operation, Service
 from .sources import SourceFile
 
@@ -34,10 +35,12 @@ class Google:
     keeps_sources             False: configs come back without sourceInfo
     bad_spec_fails_operation  True: a bad spec is accepted, and its operation fails
     tokens                    the bearer tokens that are accepted
+    caller_refusal            (reason, message) of a 403 for every call, such as ("SERVICE_DISABLED", "...")
     """
 
     def __init__(self, lock, url):
         self._lock = lock
+        self._url = url
         self._token_uri = f"{url}/token"
         self.reset()
 
@@ -47,10 +50,12 @@ class Google:
         self.keeps_sources = True
         self.bad_spec_fails_operation = False
         self.tokens = {GOOGLE_TOKEN}
+        self.caller_refusal = None
         self.services = {}
         self.operations = {}
         self.forbidden = set()
         self.enabled = set()  # (project, service name)
+        self._expired = False
         self._before_last_write = {}
         self._planned_errors = {"submit": [], "rollout": []}
 
@@ -67,6 +72,29 @@ class Google:
     def service_account_key(self):
         """A key that /token accepts, with only the fields that AWX's GCE credential writes."""
         return tokens.service_account_key(self._token_uri)
+
+    def federated_credentials(self, identity_file, impersonate_at=None):
+        """Default credentials for workload identity federation. Writes the identity token that they read."""
+        identity_file.write_text(tokens.FEDERATED_IDENTITY)
+        return tokens.federated_credentials(self._url, identity_file, impersonate_at)
+
+    def expire_credentials(self, expired=True):
+        """From now on every token is answered with 401 and no new one is given, until called with False."""
+        self._expired = expired
+
+    def set_bindings(self, service_name, bindings, consumer=None):
+        """Someone else's write of a whole IAM policy."""
+        with self._now(writing=True):
+            policies = self.services[service_name].policies
+            policies[consumer] = policies.get(consumer, Policy()).replaced_by({"version": 3, "bindings": bindings})
+
+    def bindings(self, service_name, consumer=None):
+        return copy.deepcopy(list(self._copy_of(service_name).policies.get(consumer, Policy()).bindings))
+
+    def members(self, service_name, role, consumer=None):
+        """Who has the role without a condition."""
+        bindings = self.bindings(service_name, consumer)
+        return next((each["members"] for each in bindings if each["role"] == role and "condition" not in each), [])
 
     def deploy(self, service_name, files, project="acme", rollout=True):
         """Someone else's deploy, done at once. Gives the config's ID."""
@@ -113,16 +141,26 @@ class Google:
                 if service.state == "live" and config_id in service.configs and service_name in (None, service.name)
             ]
 
+    def live_services(self):
+        with self._now():
+            return [name for name, service in self.services.items() if service.state == "live"]
+
     # For the sandbox's core, which holds the lock.
 
     parse = staticmethod(routes.parse)
 
     def answer(self, call, *, stale):
         record = call.record
+        if record.service == "oauth2" and self._expired:
+            return tokens.refusal("invalid_grant", "Token has been expired or revoked.")
         if record.action == "Token":
             return tokens.grant(call.body, self._token_uri, self.tokens)
+        if record.action == "ExchangeToken":
+            return tokens.exchange(call.body, self.tokens)
         try:
             self._admit(call)
+            if record.action == "GenerateAccessToken":
+                return tokens.impersonate(self.tokens)
             with self._now(writing=record.write):
                 api = Api(self, self._before_last_write if stale else self.services, call.body)
                 method = getattr(api, re.sub(r"\B([A-Z])", r"_\1", record.action).lower())
@@ -161,13 +199,16 @@ class Google:
                 operation.cancel()
 
     def _admit(self, call):
-        if call.token not in self.tokens:
+        if self._expired or call.token not in self.tokens:
             problem = (
                 "had invalid authentication credentials"
                 if call.token
                 else "is missing required authentication credential"
             )
             raise ApiError("UNAUTHENTICATED", f"Request {problem}. Expected OAuth 2 access token.")
+        if self.caller_refusal:
+            reason, message = self.caller_refusal
+            raise ApiError("PERMISSION_DENIED", message, reason)
         if call.body is None:
             raise invalid("Invalid JSON payload received.")
         service_name = call.record.params.get("serviceName")

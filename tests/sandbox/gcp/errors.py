@@ -11,20 +11,24 @@ HTTP_STATUSES = {
     "PERMISSION_DENIED": 403,
     "NOT_FOUND": 404,
     "ALREADY_EXISTS": 409,
+    "ABORTED": 409,
     "RESOURCE_EXHAUSTED": 429,
     "UNAVAILABLE": 503,
 }
 
 
 class ApiError(Exception):
-    def __init__(self, status, message):
+    def __init__(self, status, message, reason=None):
         super().__init__(message)
         self.status = status
         self.message = message
+        self.reason = reason
 
     def reply(self):
         code = HTTP_STATUSES[self.status]
-        return Reply.json(code, {"error": {"code": code, "message": self.message, "status": self.status}})
+        error = {"code": code, "message": self.message, "status": self.status}
+        info = {"@type": "type.googleapis.com/google.rpc.ErrorInfo", "reason": self.reason, "domain": "googleapis.com"}
+        return Reply.json(code, {"error": error | ({"details": [info]} if self.reason else {})})
 
     def in_operation(self):
         return {"code": code_pb2.Code.Value(self.status), "message": self.message}

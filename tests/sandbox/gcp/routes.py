@@ -8,7 +8,9 @@ from urllib.parse import parse_qsl
 from ..faults import Record
 
 SERVICE = r"/v1/services/(?P<serviceName>[^/:]+)"
+POLICY = SERVICE + "(?:/consumers/(?P<consumer>[^/]+))?"
 ROUTES = [
+    ("POST", "/v1/projects/-/serviceAccounts/(?P<email>[^/:]+):generateAccessToken", "GenerateAccessToken"),
     ("GET", "/v1/services", "ListServices"),
     ("POST", "/v1/services", "CreateService"),
     ("GET", SERVICE, "GetService"),
@@ -22,12 +24,15 @@ ROUTES = [
     ("GET", SERVICE + "/rollouts", "ListServiceRollouts"),
     ("GET", SERVICE + "/rollouts/(?P<rolloutId>[^/]+)", "GetServiceRollout"),
     ("POST", SERVICE + "/rollouts", "CreateServiceRollout"),
+    ("POST", POLICY + ":getIamPolicy", "GetIamPolicy"),
+    ("POST", POLICY + ":setIamPolicy", "SetIamPolicy"),
     ("GET", "/v1/operations", "ListOperations"),
     ("GET", "/v1/(?P<name>operations/.+)", "GetOperation"),
     ("GET", "/serviceusage/v1/(?P<name>operations/.+)", "GetOperation"),
     ("GET", "/serviceusage/v1/projects/(?P<project>[^/]+)/services/(?P<serviceName>[^/:]+)", "GetServiceState"),
     ("POST", "/serviceusage/v1/projects/(?P<project>[^/]+)/services/(?P<serviceName>[^/:]+):enable", "EnableService"),
 ]
+TOKEN_ROUTES = {"/token": "Token", "/token/exchange": "ExchangeToken"}
 FORMAT_PARAMETERS = ("alt", "$alt", "prettyPrint")
 
 
@@ -39,8 +44,8 @@ class Call:
 
 
 def parse(request):
-    if request.path == "/token":
-        return Call(Record("google", "oauth2", "Token", {}, write=False), body=dict(parse_qsl(request.body.decode())))
+    if action := TOKEN_ROUTES.get(request.path):
+        return Call(Record("google", "oauth2", action, {}, write=False), body=dict(parse_qsl(request.body.decode())))
     action, path_parameters = "Unknown", {"path": request.path}
     for method, pattern, name in ROUTES:
         if method == request.method and (match := re.fullmatch(pattern, request.path)):
@@ -52,6 +57,10 @@ def parse(request):
     query = {name: value for name, value in request.query.items() if name not in FORMAT_PARAMETERS}
     params = query | (body or {}) | path_parameters
     service = "serviceusage" if request.path.startswith("/serviceusage/") else "servicemanagement"
-    write = request.method != "GET" and not params.get("validateOnly")
+    write = (
+        request.method != "GET"
+        and action not in ("GetIamPolicy", "GenerateAccessToken")
+        and not params.get("validateOnly")
+    )
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     return Call(Record("google", service, action, params, write), token if scheme == "Bearer" else "", body)

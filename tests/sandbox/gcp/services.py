@@ -28,10 +28,11 @@ class Service:
     state: str = "creating"  # then "live" or "deleted"
     configs: dict = field(default_factory=dict)  # by ID, oldest first
     rollouts: dict = field(default_factory=dict)  # likewise
+    policies: dict = field(default_factory=dict)  # by consumer; the service's own is under None
 
     def snapshot(self):
         rollouts = {rollout_id: dict(rollout) for rollout_id, rollout in self.rollouts.items()}
-        return replace(self, configs=dict(self.configs), rollouts=rollouts)
+        return replace(self, configs=dict(self.configs), rollouts=rollouts, policies=dict(self.policies))
 
     def to_api(self):
         return {"serviceName": self.name, "producerProjectId": self.project}

@@ -1,7 +1,8 @@
-"""Bearer tokens, and the OAuth endpoint that trades a service account's signed JWT for one."""
+"""Bearer tokens, and the endpoints that give them for a signed JWT, a federated identity or another token."""
 
 import functools
 import secrets
+from datetime import UTC, datetime, timedelta
 
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
@@ -10,6 +11,7 @@ from google.auth import jwt
 from ..server import Reply
 
 EMAIL = "releases@acme.iam.gserviceaccount.com"
+FEDERATED_IDENTITY = "sandbox-identity-token"
 JWT_GRANT = "urn:ietf:params:oauth:grant-type:jwt-bearer"
 GOOGLE_AUDIENCE = "https://oauth2.googleapis.com/token"  # google-auth signs for this, whatever token_uri says
 
@@ -32,12 +34,40 @@ def service_account_key(token_uri):
     }
 
 
+def federated_credentials(url, identity_file, impersonate_at):
+    impersonation = f"{impersonate_at}/v1/projects/-/serviceAccounts/{EMAIL}:generateAccessToken"
+    return {
+        "type": "external_account",
+        "audience": "sandbox-pool",  # Names no project, which google-auth would look up at Google.
+        "subject_token_type": "urn:ietf:params:oauth:token-type:jwt",
+        "token_url": f"{url}/token/exchange",
+        "credential_source": {"file": str(identity_file)},
+    } | ({"service_account_impersonation_url": impersonation} if impersonate_at else {})
+
+
+def refusal(error, description):
+    return Reply.json(400, {"error": error, "error_description": description})
+
+
+def mint(tokens):
+    token = f"ya29.sandbox-{secrets.token_hex(16)}"
+    tokens.add(token)
+    return token
+
+
+def exchange(form, tokens):
+    if form.get("subject_token") != FEDERATED_IDENTITY:
+        return refusal("invalid_grant", "ID Token issued at 1772442000 is stale to sign-in.")
+    return Reply.json(200, {"access_token": mint(tokens), "expires_in": 3599, "token_type": "Bearer"})
+
+
+def impersonate(tokens):
+    ends = datetime.now(UTC) + timedelta(hours=1)
+    return Reply.json(200, {"accessToken": mint(tokens), "expireTime": f"{ends:%Y-%m-%dT%H:%M:%SZ}"})
+
+
 def grant(form, token_uri, tokens):
     """Adds a token to `tokens` if the form holds a valid assertion."""
-
-    def refusal(error, description):
-        return Reply.json(400, {"error": error, "error_description": description})
-
     if form.get("grant_type") != JWT_GRANT:
         return refusal("unsupported_grant_type", "Invalid grant_type.")
     public = private_key().public_key()
@@ -50,6 +80,4 @@ def grant(form, token_uri, tokens):
         return refusal("invalid_grant", "Invalid grant: account not found")
     if not claims.get("scope"):
         return refusal("invalid_scope", "Invalid OAuth scope or ID token audience provided.")
-    token = f"ya29.sandbox-{secrets.token_hex(16)}"
-    tokens.add(token)
-    return Reply.json(200, {"access_token": token, "expires_in": 3599, "token_type": "Bearer"})
+    return Reply.json(200, {"access_token": mint(tokens), "expires_in": 3599, "token_type": "Bearer"})

@@ -28,7 +28,9 @@ options:
     description: The account to use with O(auth_kind=machineaccount). Read from E(GCP_SERVICE_ACCOUNT_EMAIL) if unset.
     type: str
   access_token:
-    description: An OAuth 2 access token. Read from E(GCP_ACCESS_TOKEN) if unset.
+    description:
+      - An OAuth 2 access token. Read from E(GCP_ACCESS_TOKEN) if unset.
+      - It lasts about an hour and cannot be renewed, so give a long release another kind of credential.
     type: str
   scopes:
     description: OAuth 2 scopes. Read from E(GCP_SCOPES) if unset, and otherwise the C(cloud-platform) scope.

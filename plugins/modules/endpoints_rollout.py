@@ -12,6 +12,7 @@ description:
   - To go back, give an older config 100.
 notes:
   - Only ESP honours a split. ESPv2 gives all traffic to the largest share.
+  - ESP rounds shares to whole numbers, so a share under 0.5 gets no traffic. The module warns of one.
 extends_documentation_fragment: [slipway.rollout.gcp]
 attributes:
   check_mode:
@@ -75,9 +76,9 @@ from ..module_utils._endpoints.client import ServiceClient
 from ..module_utils._endpoints.configs import REUSABLE_CONFIGS, may_be_predicted
 from ..module_utils._endpoints.connection import GCP_OPTIONS, Connection, gcp_module
 from ..module_utils._endpoints.history import History, describe_traffic
-from ..module_utils._endpoints.lifecycle import observe
+from ..module_utils._endpoints.lifecycle import Unlisted, find
 from ..module_utils._endpoints.spec import service_name_of
-from ..module_utils._endpoints.traffic import Shift, apply_shift, parse_traffic
+from ..module_utils._endpoints.traffic import Shift, apply_shift, parse_traffic, rounding_warnings
 from ..module_utils._errors import RolloutError
 from ..module_utils._module import Json, diff, finish
 from ..module_utils._polling import doubting_conflicts
@@ -94,13 +95,14 @@ OPTIONS = {
 def read_and_plan(
     client: ServiceClient, project: str | None, shift: Shift, *, check_mode: bool
 ) -> tuple[bool, History]:
-    history = observe(client, project)
+    found = find(client, project)
+    history = found if isinstance(found, History) else None
     new_ids = shift.traffic.keys() - (history.traffic if history else ())
     if check_mode and new_ids:  # An earlier task would have made the service and the config by now.
         recent = [config["id"] for config in client.recent_configs(REUSABLE_CONFIGS)] if history else []
         new_ids = {config_id for config_id in new_ids if not may_be_predicted(config_id, recent)}
-    if new_ids and history is None:
-        raise RolloutError(f"{client.name} does not exist. Deploy it with endpoints_service first.")
+    if new_ids and isinstance(found, Unlisted):
+        raise RolloutError(f"{found.reason} If it is new, deploy it with endpoints_service first.")
     for config_id in sorted(new_ids):
         client.config(config_id)
     history = history or History()
@@ -123,6 +125,7 @@ def run(params: Json, *, check_mode: bool) -> Json:
         "traffic": shift.traffic,
         "previous_traffic": history.traffic,
         "diff": [diff(f"traffic of {client.name}", before, after)],
+        "warnings": rounding_warnings(shift.traffic),
     }
 
 

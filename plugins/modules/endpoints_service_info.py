@@ -9,7 +9,7 @@ version_added: 1.0.0
 author: The slipway.rollout contributors (@slipway)
 description:
   - Returns what a service is serving, one of its configs, and its recent history.
-  - Fails if the credentials may not read the service, and does not take that for absence.
+  - Fails if Google refuses the credentials, or lists the service and does not let them read it.
 extends_documentation_fragment: [slipway.rollout.gcp]
 attributes:
   check_mode:
@@ -38,9 +38,17 @@ EXAMPLES = r"""
 
 RETURN = r"""
 exists:
-  description: Whether the service exists. A deleted service does not.
+  description:
+    - Whether the service exists. A deleted service does not.
+    - False means only that it is not among the project's services that the credentials can list. Google leaves out
+      a service that they may not read.
   returned: success
   type: bool
+absence_reason:
+  description: Null if the service exists. Otherwise the evidence, with Google's answer, to show to a person.
+  returned: success
+  type: str
+  version_added: 1.1.0
 service_name:
   description: The service's name.
   returned: success
@@ -87,7 +95,7 @@ rollouts:
 from ..module_utils._endpoints.client import ServiceClient
 from ..module_utils._endpoints.connection import GCP_OPTIONS, Connection, gcp_module
 from ..module_utils._endpoints.history import History, main_config
-from ..module_utils._endpoints.lifecycle import observe
+from ..module_utils._endpoints.lifecycle import Unlisted, find
 from ..module_utils._endpoints.spec import service_name_of
 from ..module_utils._endpoints.surface import describe_config
 from ..module_utils._module import Json, finish
@@ -102,13 +110,15 @@ OPTIONS = {
 
 def run(params: Json) -> Json:
     client = ServiceClient(Connection(params), service_name_of(None, params["service_name"]))
-    observed = observe(client, params["project"], wait=params["wait"])
+    found = find(client, params["project"], wait=params["wait"])
+    observed = found if isinstance(found, History) else None
     history = observed or History()
     config_id = (params["config_id"] or main_config(history.traffic)) if observed else None
     configs = client.recent_configs(20) if observed else []
     return {
         "changed": False,
         "exists": observed is not None,
+        "absence_reason": found.reason if isinstance(found, Unlisted) else None,
         "config_id": config_id,
         "previous_config_id": history.config_before(config_id),
         **describe_config(client.name, client.config(config_id) if config_id else {}),

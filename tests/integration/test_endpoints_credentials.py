@@ -3,10 +3,13 @@
 import json
 import sys
 
+import certifi
 import pytest
 
+from ansible_collections.slipway.rollout.plugins.module_utils._endpoints import client
 from tests.modules import call
-from tests.unit.endpoints.samples import deployed_elsewhere, failure, grpc, info, saved
+from tests.sandbox.server import Reply, Server
+from tests.unit.endpoints.samples import NAME, deploy, deployed_elsewhere, failure, grpc, info, remove, saved, shift
 
 
 @pytest.fixture
@@ -50,6 +53,8 @@ def test_lost_token_reply_is_retried(sandbox, key):
         ({"service_account_contents": ["s3cret"]}, "is not a service account key"),
         ({"access_token": "s3cret"}, "invalid authentication credentials"),
         ({"access_token": "s3cret\nmore"}, "Could not send a request"),
+        ({"access_token": "s3cret\u2026"}, "Could not send a request"),
+        ({"access_token": " "}, "needs access_token"),
     ],
 )
 def test_bad_credentials_are_explained_and_not_quoted(options, message):
@@ -83,3 +88,121 @@ def test_missing_library_is_named(monkeypatch, module, library):
     monkeypatch.setitem(sys.modules, module, None)
     message = str(failure(call, "endpoints_service", **grpc("Get")))
     assert message.startswith(f"Failed to import the required Python library ({library})")
+
+
+@pytest.fixture
+def default_credentials(key, tmp_path, monkeypatch):
+    """Saves a file as the default credentials."""
+    monkeypatch.setattr(client, "backoff", lambda retry: 0.01)
+    monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "default.json"))
+    return lambda contents: saved(
+        tmp_path, {"default.json": contents if isinstance(contents, bytes) else json.dumps(contents)}
+    )
+
+
+@pytest.fixture
+def federation(sandbox, tmp_path, default_credentials, monkeypatch):
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "sandbox.pem"))
+    with sandbox.over_tls(tmp_path / "sandbox.pem") as secure:
+        credentials = sandbox.google.federated_credentials(tmp_path / "identity", impersonate_at=secure.url)
+        default_credentials(credentials)
+        yield credentials
+
+
+@pytest.mark.usefixtures("federation")
+def test_untrusted_certificate_at_a_token_endpoint_fails_at_once(monkeypatch):
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", certifi.where())
+    message = str(failure(info, timeout=5))
+    assert message.startswith("Could not get a token")
+    assert "CERTIFICATE_VERIFY_FAILED" in message
+
+
+@pytest.mark.usefixtures("federation")
+@pytest.mark.parametrize("fault", ["server_error", "throttle", "drop"])
+@pytest.mark.parametrize("action", ["ExchangeToken", "GenerateAccessToken"])
+def test_outage_of_federation_or_impersonation_is_retried(sandbox, action, fault):
+    sandbox.fail(action, fault, times=2)
+    assert info()["exists"]
+    assert [record.fault for record in sandbox.requests if record.action == action] == [fault, fault, None]
+
+
+@pytest.mark.usefixtures("federation")
+def test_lasting_outage_ends_at_the_timeout_with_its_reason(sandbox):
+    sandbox.fail("GenerateAccessToken", "server_error", times=10_000)
+    assert "(HTTP 503: The service is currently unavailable.)" in str(failure(info, timeout=1))
+
+
+@pytest.mark.usefixtures("federation")
+def test_refused_impersonation_fails_at_once_with_its_reason(sandbox):
+    sandbox.fail("GenerateAccessToken", "denied")
+    assert "(HTTP 403: The caller does not have permission)" in str(failure(info))
+
+
+@pytest.mark.usefixtures("federation")
+@pytest.mark.parametrize(
+    ("module", "arguments"),
+    [
+        ("endpoints_service", {"state": "absent"}),
+        ("endpoints_service_info", {}),
+        ("endpoints_rollout", {"traffic": {"a": 100}}),
+        ("endpoints_service_iam", {"role": "roles/viewer", "members": []}),
+        ("endpoints_service_iam_info", {}),
+    ],
+)
+def test_stale_federated_identity_is_a_plain_failure(tmp_path, module, arguments):
+    (tmp_path / "identity").write_text("s3cret")
+    error = failure(call, module, service_name=NAME, **arguments)
+    assert str(error).startswith("Google did not accept the credentials: Error code invalid_grant: ID Token issued")
+    assert error.cause == "failure"
+
+
+@pytest.mark.parametrize("body", [b"<html>s3cret", b"[]", b"{}", b'{"access_token": "s3cret"}', b"\xff"])
+def test_odd_answer_to_a_request_for_a_token_is_not_quoted(federation, default_credentials, body):
+    with Server(lambda request: Reply(200, body)) as server:
+        default_credentials(federation | {"token_url": server.url})
+        message = str(failure(info))
+    assert message.startswith("Could not get a token")
+    assert "s3cret" not in message
+
+
+@pytest.mark.parametrize(
+    "edit", [{"credential_source": {"file": "/no/identity"}}, {"token_url": "nowhere"}, {"credential_source": 1}]
+)
+def test_broken_federation_file_fails_at_once(federation, default_credentials, edit):
+    default_credentials(federation | edit)
+    assert str(failure(info, timeout=5)).startswith(("Could not get a token", "No Google credentials"))
+
+
+@pytest.mark.parametrize(
+    "contents", [b"", b"\xffs3cret", ["s3cret"], {"type": "service_account"}, {"type": "impersonated_service_account"}]
+)
+def test_broken_default_credentials_are_explained_and_not_quoted(default_credentials, contents):
+    default_credentials(contents)
+    message = str(failure(info))
+    assert message.startswith("No Google credentials")
+    assert "s3cret" not in message
+
+
+def test_access_token_that_expires_in_a_task_is_named_as_the_likely_cause(sandbox):
+    deployed_elsewhere(sandbox)
+    sandbox.after_request = lambda record: record.write and sandbox.google.expire_credentials()
+    error = failure(deploy, "2")
+    assert "The access_token may have expired" in str(error)
+    assert (error.cause, error.details["changed"]) == ("failure", True)
+
+
+@pytest.mark.parametrize("reason", ["SERVICE_DISABLED", "USER_PROJECT_DENIED", "ACCESS_TOKEN_SCOPE_INSUFFICIENT"])
+@pytest.mark.parametrize("action", [info, remove, deploy])
+def test_refusal_of_the_caller_keeps_its_reason_and_is_no_absence(sandbox, reason, action):
+    sandbox.google.caller_refusal = (reason, "Not for you.")
+    assert str(failure(action)).endswith(f"rollouts of {NAME}: Not for you. (HTTP 403, {reason})")
+    assert len(sandbox.requests) == 1
+
+
+def test_hidden_service_is_not_said_to_be_missing(sandbox):
+    config_id = deployed_elsewhere(sandbox)
+    assert info()["absence_reason"] is None
+    sandbox.google.forbid(NAME)
+    for said in (info()["absence_reason"], str(failure(shift, {config_id: 100}))):
+        assert "or is hidden from these credentials" in said
+        assert "not found or permission denied" in said

@@ -125,3 +125,10 @@ def test_serving_rollout_is_found_behind_a_page_of_failed_ones(sandbox, configs)
     for _ in range(130):
         sandbox.google.services[NAME].add_rollout("2026-03-02", "FAILED", {})
     assert info()["traffic"] == {configs[0]: 100}
+
+
+@pytest.mark.parametrize(("share", "warned"), [(0.4, True), (0.5, False)])
+def test_share_that_esp_would_round_to_nothing_is_warned_of(configs, share, warned):
+    old, new, _ = configs
+    warnings = shift({old: 100 - share, new: share})["warnings"]
+    assert [f"{new} gets no traffic with 0.4%" in warning for warning in warnings] == [True] * warned

@@ -10,6 +10,7 @@ from .._errors import RolloutError
 from .._module import Json
 from .._polling import backoff
 from .connection import ApiError, Connection
+from .credentials import TokenUnavailableError
 
 _LOOKS = 3
 _MOST_FAILED_OPERATIONS = 5
@@ -141,6 +142,22 @@ class ServiceClient:
         request = self._usage.services().enable(name=f"projects/{project}/services/{self.name}", body={})
         self._response(self._write(request, doing, repeatable=True), doing, self._usage)
 
+    def iam_policy(self, consumer: str | None) -> Json:
+        owner, resource = self._policy_owner(consumer)
+        # With a lower version, Google leaves the conditions out.
+        request = owner.getIamPolicy(resource=resource, body={"options": {"requestedPolicyVersion": 3}})
+        return self._read(request, f"read the IAM policy of {resource}")
+
+    def set_iam_policy(self, consumer: str | None, policy: Json) -> Json:
+        owner, resource = self._policy_owner(consumer)
+        request = owner.setIamPolicy(resource=resource, body={"policy": policy})
+        return self._write(request, f"set the IAM policy of {resource}")
+
+    def _policy_owner(self, consumer: str | None) -> tuple[Any, str]:
+        if consumer is None:
+            return self._services, f"services/{self.name}"
+        return self._services.consumers(), f"services/{self.name}/consumers/{consumer}"
+
     @cached_property
     def _usage(self) -> Any:
         return self._connection.api("serviceusage")
@@ -175,7 +192,7 @@ class ServiceClient:
         try:
             return self._read(request, doing)
         except ApiError as error:
-            if error.status in absent:
+            if error.may_mean_absent(absent):
                 return None
             raise
 
@@ -196,7 +213,9 @@ class ServiceClient:
         while True:
             try:
                 return dict(request.execute())
+            except TokenUnavailableError as error:  # Nothing was sent, so a write may be repeated too.
+                self.deadline.sleep(backoff(next(retries)), f"a token to {doing}. {error}")
             except ApiError as error:
                 if not (error.status == 429 or (repeatable and error.outcome_unknown)):
-                    raise ApiError(error.status, error.reason, doing) from error
+                    raise ApiError(error.status, error.reason, doing, error.code) from error
                 self.deadline.sleep(backoff(next(retries)), f"Google to {doing}. Its last answer: {error.reason}")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import count
 
 from .._errors import RolloutError
@@ -18,27 +19,42 @@ def project_in(service_name: str) -> str | None:
     return (match[1] or match[2].rpartition("-dot-")[2]) if match else None
 
 
-def observe(client: ServiceClient, project: str | None, *, wait: bool = True) -> History | None:
-    """The service's history, or None if there is evidence that it does not exist."""
-    history = _readable_history(client)
-    if history is None:
-        # Google answers 403 for a missing service and for a forbidden one alike.
+@dataclass(frozen=True)
+class Unlisted:
+    """All the evidence of absence that Google gives: it answers alike for a missing service and a forbidden one."""
+
+    reason: str
+
+
+def find(client: ServiceClient, project: str | None, *, wait: bool = True) -> History | Unlisted:
+    history = _history_or_refusal(client)
+    if isinstance(history, ApiError):
         owner = project_in(client.name) or project
         if owner is None:
             raise RolloutError(
                 f"{client.name} does not exist, or these credentials may not read it. "
-                "Set project, so that its list of services can tell which."
+                f"Set project, so that its list of services can tell which. Google said: {history.reason}"
             )
         if not client.is_listed_in(owner):  # Listing needs a permission on the project, and raises without it.
-            return None
+            return Unlisted(
+                f"{client.name} does not exist, or is hidden from these credentials: it is not among the services "
+                f"that they can list in project {owner}. Google said: {history.reason}"
+            )
         client.wait_for_running_operations()
-        history = _readable_history(client)
-    if history is None:
+        history = _history_or_refusal(client)
+    if isinstance(history, ApiError):
         raise RolloutError(
             f"{client.name} exists in project {owner}, but permission to read it is denied (HTTP 403). "
-            "Grant roles/servicemanagement.configEditor on it, or wait a minute if it has just been created."
+            "Grant roles/servicemanagement.configEditor on it, or wait a minute if it has just been created. "
+            f"Google said: {history.reason}"
         )
     return settled(client, history) if wait else history
+
+
+def observe(client: ServiceClient, project: str | None, *, wait: bool = True) -> History | None:
+    """The service's history, or None if there is evidence that it does not exist."""
+    found = find(client, project, wait=wait)
+    return found if isinstance(found, History) else None
 
 
 def settled(client: ServiceClient, history: History) -> History:
@@ -64,10 +80,14 @@ def create(client: ServiceClient, project: str, *, undelete: bool) -> History:
         elif "already exists" not in error.reason.lower():  # An earlier run's creation may still be going on.
             raise
     polls = client.deadline.polls(f"{client.name} to become readable")
-    while next(polls) < _CREATION_SECONDS:
-        if (history := _readable_history(client)) is not None:
-            return settled(client, history)
-    raise RolloutError(f"{client.name} exists, but permission to read it is denied. It may belong to another project.")
+    next(polls)
+    while isinstance(history := _history_or_refusal(client), ApiError):
+        if next(polls) >= _CREATION_SECONDS:
+            raise RolloutError(
+                f"{client.name} exists, but permission to read it is denied. It may belong to another project. "
+                f"Google said: {history.reason}"
+            )
+    return settled(client, history)
 
 
 def delete(client: ServiceClient) -> None:
@@ -82,14 +102,14 @@ def _write(client: ServiceClient, write: Callable[[], None], *, exists_after: bo
         except (ApiError, OperationError) as error:
             client.pause_or_raise(error, retry)
         client.wait_for_running_operations()
-        if (_readable_history(client) is not None) == exists_after:
+        if isinstance(_history_or_refusal(client), History) == exists_after:
             return
 
 
-def _readable_history(client: ServiceClient) -> History | None:
+def _history_or_refusal(client: ServiceClient) -> History | ApiError:
     try:
         return History.of(client.rollouts())
     except ApiError as error:
-        if error.status in (403, 404):
-            return None
+        if error.may_mean_absent():
+            return error
         raise

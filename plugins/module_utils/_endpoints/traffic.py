@@ -36,6 +36,14 @@ def parse_traffic(given: Json, option: str = "traffic") -> Traffic:
     return traffic
 
 
+def rounding_warnings(traffic: Traffic) -> list[str]:
+    return [
+        f"ESP rounds shares to whole numbers, so {config_id} gets no traffic with {share:g}%. Give it at least 1."
+        for config_id, share in sorted(traffic.items())
+        if share < 0.5
+    ]
+
+
 @dataclass(frozen=True)
 class Shift:
     traffic: Traffic

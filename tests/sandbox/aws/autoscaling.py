@@ -7,7 +7,7 @@ from moto.autoscaling.responses import AutoScalingResponse
 from moto.core.exceptions import ServiceException
 from moto.core.responses import ActionResult, EmptyResult
 
-from .groups import create_group
+from .groups import create_group, find_member
 from .paging import page
 from .refresh import Refresh
 
@@ -44,6 +44,13 @@ def check_tag_count(tags):
         raise ServiceException("LimitExceeded", f"An Auto Scaling group cannot have more than {MAX_TAGS} tags.")
 
 
+def check_capacity(desired, least, most):
+    if not least <= desired <= most:
+        raise ValidationError(
+            f"Desired capacity:{desired} must be between the specified min size:{least} and max size:{most}"
+        )
+
+
 def group_filter(name, values):
     if len(values) > MAX_FILTER_VALUES:
         raise ValidationError(f"Maximum number of filter values exceeded: {MAX_FILTER_VALUES}")
@@ -71,6 +78,9 @@ class StrictAutoScaling(AutoScalingResponse):
         }
         if configuration and group.active_refresh and group.active_refresh.desired:
             raise ValidationError("An active instance refresh with a desired configuration exists.")
+        if "DesiredCapacity" in self.params:
+            least, most = self.params.get("MinSize", group.min_size), self.params.get("MaxSize", group.max_size)
+            check_capacity(self.params["DesiredCapacity"], least, most)
         if configuration:
             group.save_configuration(configuration)
         group.save_settings(self.params)
@@ -85,6 +95,44 @@ class StrictAutoScaling(AutoScalingResponse):
         group.mixed_instances_policy, group.min_size, group.max_size = policy, least, most
         group.set_desired_capacity(min(max(capacity, least), most))
         return EmptyResult()
+
+    def set_desired_capacity(self):
+        group = self._group()
+        check_capacity(self.params["DesiredCapacity"], group.min_size, group.max_size)
+        group.set_desired_capacity(self.params["DesiredCapacity"])
+        return EmptyResult()
+
+    def terminate_instance_in_auto_scaling_group(self):
+        """It heeds neither scale-in protection nor any healthy minimum."""
+        instance_id = self._get_param("InstanceId")
+        group, member = find_member(self.autoscaling_backend, instance_id)
+        if member is None:
+            raise ValidationError(f"Instance Id not found - No managed instance found for instance ID: {instance_id}")
+        if member in group.warm_members:
+            raise ValidationError(f"The instance {instance_id} is in a warm pool.")
+        desired = group.desired_capacity - self._get_param("ShouldDecrementDesiredCapacity")
+        if desired < group.min_size:
+            raise ValidationError("Terminating instance without replacement will violate group's min size constraint.")
+        group.terminate(member)
+        group.set_desired_capacity(desired)
+        return ActionResult({"Activity": {"AutoScalingGroupName": group.name, "StatusCode": "InProgress"}})
+
+    def resume_processes(self):
+        super().resume_processes()
+        self._group().set_desired_capacity(self._group().desired_capacity)
+        return EmptyResult()
+
+    def put_warm_pool(self):
+        group = self._group()
+        given = {name: self.params[name] for name in ("MinSize", "MaxGroupPreparedCapacity") if name in self.params}
+        group.warm_pool = {"PoolState": "Stopped", **given}
+        group.set_desired_capacity(group.desired_capacity)
+        return EmptyResult()
+
+    def describe_warm_pool(self):
+        group = self._group()
+        members, token = self._page([member.describe() for member in group.warm_members])
+        return ActionResult({"WarmPoolConfiguration": group.warm_pool, "Instances": members, "NextToken": token})
 
     def enable_metrics_collection(self):
         group = self._group()
@@ -154,12 +202,12 @@ class StrictAutoScaling(AutoScalingResponse):
         return ActionResult({"InstanceRefreshes": [each.describe() for each in refreshes], "NextToken": token})
 
     def cancel_instance_refresh(self):
-        refresh = self._running_refresh()
-        refresh.cancel()
+        refresh = self._running_refresh(unless=("Cancelling",))
+        refresh.cancel(wait=self._get_param("WaitForTransitioningInstances", True))
         return ActionResult({"InstanceRefreshId": refresh.id})
 
     def rollback_instance_refresh(self):
-        refresh = self._running_refresh()
+        refresh = self._running_refresh(unless=("Cancelling", "RollbackInProgress"))
         refresh.roll_back()
         return ActionResult({"InstanceRefreshId": refresh.id})
 
@@ -169,9 +217,9 @@ class StrictAutoScaling(AutoScalingResponse):
             raise ValidationError(f"AutoScalingGroup name not found - AutoScalingGroup '{name}' not found")
         return self.autoscaling_backend.autoscaling_groups[name]
 
-    def _running_refresh(self):
+    def _running_refresh(self, unless):
         group = self._group()
-        if not group.active_refresh or group.active_refresh.status in ("Cancelling", "RollbackInProgress"):
+        if not group.active_refresh or group.active_refresh.status in unless:
             message = f"No in progress or pending Instance Refresh found for Auto Scaling group {group.name}"
             raise ServiceException("ActiveInstanceRefreshNotFound", message)
         return group.active_refresh

@@ -17,17 +17,26 @@ from moto.core.exceptions import ServiceException
 from moto.core.model_instances import reset_model_data
 from moto.core.request import Request
 from moto.core.responses import ActionResult, BaseResponse
+from moto.ec2.models import ec2_backends
+from moto.ec2.models.amis import Ami
 from moto.sts.responses import TokenResponse
 
 from ..environment import AWS_ACCESS_KEY, AWS_SECRET_KEY, REGION, SET_UP_HEADER
 from ..faults import Record
 from ..server import Reply
 from .autoscaling import StrictAutoScaling
+from .balancers import StrictBalancers
 from .ec2 import StrictEc2
-from .groups import create_group
+from .groups import Group, create_group, find_member
 
 # By the name that a request is signed for.
-SERVICES = {"autoscaling": StrictAutoScaling, "ec2": StrictEc2, "monitoring": CloudWatchResponse, "sts": TokenResponse}
+SERVICES = {
+    "autoscaling": StrictAutoScaling,
+    "ec2": StrictEc2,
+    "elasticloadbalancing": StrictBalancers,
+    "monitoring": CloudWatchResponse,
+    "sts": TokenResponse,
+}
 READS = ("Describe", "Get", "List", "AssumeRole")
 DENIED = "User: arn:aws:iam::{account}:user/sandbox is not authorized to perform: {service}:{action}"
 REFUSALS = {
@@ -75,6 +84,18 @@ class Aws:
     seconds_per_instance  how long a refresh takes to start, and to replace each instance
     seconds_per_hour      how long AWS's waits take: checkpoints, bake time, protected and standby instances
     largest_page          cuts every page short, as AWS may
+    seconds_to_launch     how long a new instance is Pending
+    seconds_to_healthy    how long it is then `initial` in its target groups
+    seconds_of_tag_lag    how long DescribeTags leaves out a new instance's tags
+    unhealthy             instance IDs, image IDs and tag values; an instance with any fails its target groups' checks
+    addresses             private addresses by instance ID, in place of 127.0.0.1
+
+    Where AWS's behaviour is not documented, a switch gives the other reading:
+
+    aws_tags_lag_too            whether the `aws:` tags lag with the others
+    client_tokens_last          whether EC2 still knows a client token when it comes again
+    refresh_takes_oldest_first  or the newest
+    ssm_images_limit_refreshes  whether a `resolve:ssm:` image bars a desired configuration and skip matching
     """
 
     account = DEFAULT_ACCOUNT_ID
@@ -83,12 +104,20 @@ class Aws:
         self._lock = lock
         self._url = url
         self._clients = {}
+        Group.cloud = self
         self.reset()
 
     def reset(self):
         self.seconds_per_instance = 0.02
         self.seconds_per_hour = 0.5
         self.largest_page = 1000
+        self.seconds_to_launch = self.seconds_to_healthy = self.seconds_of_tag_lag = 0
+        self.unhealthy = set()
+        self.addresses = {}
+        self.aws_tags_lag_too = self.client_tokens_last = self.refresh_takes_oldest_first = True
+        self.ssm_images_limit_refreshes = False
+        self.tags_appear = {}
+        self.client_tokens = {}
         self.running_refreshes = []
         self.planned_refresh_failures = {}
         self._before_last_write = {}
@@ -128,19 +157,28 @@ class Aws:
         template_versions=1,
         template_version="1",
         mixed=False,
+        overrides=None,
+        target_group=False,
         **arguments,
     ):
-        """A group with a launch template of the same name. `tags` propagate; `Tags` adds others, unchecked."""
+        """A group with a launch template of the same name. `tags` propagate; `Tags` adds others, unchecked.
+
+        Version N of the template has the image `create_image(N)`. `overrides` are those of a mixed instances policy.
+        """
+        if target_group:
+            arguments["TargetGroupARNs"] = [self.create_target_group(name, region, account)]
         with self._now():
             backend = autoscaling_backends[account or self.account][region]
             versions = [
-                {"ImageId": f"ami-{n:017x}", "InstanceType": "t3.micro"} for n in range(1, template_versions + 1)
+                {"ImageId": self.create_image(n, region, account), "InstanceType": "t3.micro"}
+                for n in range(1, template_versions + 1)
             ]
             template = backend.ec2_backend.create_launch_template(name, "", versions[0], {})
             for data in versions[1:]:
                 template.create_version(data, "")
             specification = {"LaunchTemplateId": template.id, "Version": str(template_version)}
-            overrides = [{"InstanceType": "t3.micro"}, {"InstanceType": "t3a.micro"}]
+            mixed = mixed or bool(overrides)
+            overrides = copy.deepcopy(overrides) or [{"InstanceType": "t3.micro"}, {"InstanceType": "t3a.micro"}]
             policy = {"LaunchTemplate": {"LaunchTemplateSpecification": specification, "Overrides": overrides}}
             params = {
                 "AutoScalingGroupName": name,
@@ -155,6 +193,62 @@ class Aws:
                 "Tags", []
             )
             create_group(backend, params)
+
+    def create_image(self, number, region=REGION, account=None, **attributes):
+        """The ID of the AMI with this number, which then exists in the region."""
+        image_id = f"ami-{number:017x}"
+        with self._lock:
+            backend = ec2_backends[account or self.account][region]
+            if image_id not in backend.amis:
+                attributes = {"architecture": "x86_64", "owner_id": backend.account_id} | attributes
+                backend.amis[image_id] = Ami(backend, image_id, name=f"image-{number}", **attributes)
+        return image_id
+
+    def create_target_group(self, name, region=REGION, account=None):
+        """Its ARN. Its targets are the instances of the groups that name it."""
+        with self._lock:
+            vpc = ec2_backends[account or self.account][region].default_vpc.id
+        client = self.client("elbv2", region, account)
+        created = client.create_target_group(Name=name, Protocol="HTTP", Port=80, VpcId=vpc)
+        return created["TargetGroups"][0]["TargetGroupArn"]
+
+    def scale(self, name, capacity, region=REGION, account=None):
+        """As the group's own scaling policy would."""
+        self.client("autoscaling", region, account).set_desired_capacity(
+            AutoScalingGroupName=name, DesiredCapacity=capacity
+        )
+
+    def suspend(self, name, *processes, region=REGION, account=None):
+        self.client("autoscaling", region, account).suspend_processes(
+            AutoScalingGroupName=name, ScalingProcesses=processes
+        )
+
+    def protect(self, name, *instance_ids, region=REGION, account=None):
+        self.client("autoscaling", region, account).set_instance_protection(
+            AutoScalingGroupName=name, InstanceIds=instance_ids, ProtectedFromScaleIn=True
+        )
+
+    def add_warm_pool(self, name, size, region=REGION, account=None):
+        self.client("autoscaling", region, account).put_warm_pool(
+            AutoScalingGroupName=name, MinSize=size, MaxGroupPreparedCapacity=0
+        )
+
+    def warm_instances(self, name, region=REGION, account=None):
+        with self._now():
+            group = self._group(name, region, account)
+            return [self._summary(group, member) for member in group.warm_members]
+
+    def images(self, name, region=REGION, account=None):
+        """Each instance's image, by its ID."""
+        with self._now():
+            members = self._group(name, region, account).instance_states
+            return {member.instance_id: member.instance.image_id for member in members}
+
+    def healthy(self, name, region=REGION, account=None):
+        """The IDs of the instances that a load balancer would send requests to."""
+        with self._now():
+            members = self._group(name, region, account).instance_states
+            return [member.instance_id for member in members if member.target_state == "healthy"]
 
     def group(self, name, region=REGION, account=None):
         with self._now():
@@ -231,6 +325,8 @@ class Aws:
             tag.get("ResourceId") for tag in record.params.get("Tags", [])
         }
         groups = [backend.autoscaling_groups[name] for name in names if name in backend.autoscaling_groups]
+        if "InstanceId" in record.params:
+            groups += filter(None, find_member(backend, record.params["InstanceId"])[:1])
         tags = [backend.ec2_backend.tags[resource] for resource in record.params.get("Resources", [])]
         return [(vars(group), group.snapshot()) for group in groups] + [(each, dict(each)) for each in tags]
 

@@ -1,6 +1,7 @@
 """EC2 instances and their tags, with AWS's limits and paging, and without moto's scans of every resource."""
 
 import re
+import time
 
 from moto import settings
 from moto.core.exceptions import ServiceException
@@ -11,6 +12,7 @@ from moto.ec2.responses import EC2Response
 from moto.ec2.utils import EC2_PREFIX_TO_RESOURCE, get_prefix
 
 from .paging import page
+from .templates import TemplateVersions
 
 MAX_FILTER_VALUES = 200
 MAX_RESOURCES = 1000
@@ -60,7 +62,7 @@ def matcher(values):
     return lambda text: text in plain or (text is not None and any(each.fullmatch(text) for each in patterns))
 
 
-class StrictEc2(EC2Response):
+class StrictEc2(TemplateVersions, EC2Response):
     def describe_tags(self):
         filters = self._matchers(("key", "value", "resource-id", "resource-type"))
         rows = []
@@ -68,7 +70,7 @@ class StrictEc2(EC2Response):
             if not all(matches(resource_id) for name, matches in filters if name == "resource-id"):
                 continue
             resource_type = EC2_PREFIX_TO_RESOURCE.get(get_prefix(resource_id), "")
-            for key, value in sorted(tags.items()):
+            for key, value in sorted(self._visible(resource_id, tags).items()):
                 fields = {"resource-id": resource_id, "resource-type": resource_type, "key": key, "value": value}
                 fields[f"tag:{key}"] = value
                 if all(matches(fields.get(name)) for name, matches in filters):
@@ -106,6 +108,11 @@ class StrictEc2(EC2Response):
             every = dict.fromkeys(key for key in self.ec2_backend.tags[resource_id] if not key.startswith("aws:"))
             self.ec2_backend.delete_tags([resource_id], tags or every)
         return EmptyResult()
+
+    def _visible(self, resource_id, tags):
+        if time.monotonic() >= self.cloud.tags_appear.get(resource_id, 0):
+            return tags
+        return {key: tags[key] for key in tags if key.startswith("aws:") and not self.cloud.aws_tags_lag_too}
 
     def _checked_tags(self):
         tags = self._get_param("Tags", [])
@@ -163,6 +170,7 @@ class StrictEc2(EC2Response):
             "InstanceId": instance.id,
             "ImageId": instance.image_id,
             "InstanceType": instance.instance_type,
+            "PrivateIpAddress": self.cloud.addresses.get(instance.id, "127.0.0.1"),
             "LaunchTime": instance.launch_time,
             "Placement": {"AvailabilityZone": instance.availability_zone},
             "State": {"Code": instance.state_code, "Name": instance.state},

@@ -1,6 +1,8 @@
 """moto's group, changed to launch cheap instances that remember what they were launched from."""
 
 import copy
+import math
+import time
 
 from moto.autoscaling import models
 from moto.autoscaling.exceptions import ValidationError
@@ -13,6 +15,7 @@ PLAIN_SETTINGS = (
     "CapacityRebalance",
     "DefaultCooldown",
     "DefaultInstanceWarmup",
+    "DesiredCapacityType",
     "InstanceMaintenancePolicy",
     "MaxInstanceLifetime",
     "PlacementGroup",
@@ -27,8 +30,38 @@ def template_of(configuration):
     return configuration.get("LaunchTemplate")
 
 
+def reported(version):
+    """A template version, as an instance reports it."""
+    return version and {
+        "LaunchTemplateId": version.template.id,
+        "LaunchTemplateName": version.template.name,
+        "Version": str(version.number),
+    }
+
+
 class Member(models.InstanceState):
     launch_template = None  # moto would derive this from the group, whatever the instance was launched from
+    launched_from = None  # the name of a launch configuration
+    registered = True  # with the group's target groups
+    in_service_at = 0
+
+    @property
+    def lifecycle_state(self):
+        return "Pending" if self._state == "InService" and time.monotonic() < self.in_service_at else self._state
+
+    @lifecycle_state.setter
+    def lifecycle_state(self, state):
+        self._state = state
+
+    @property
+    def target_state(self):
+        cloud = self.auto_scaling_group.cloud
+        if not self.registered or self.lifecycle_state != "InService":
+            return "unused"
+        if time.monotonic() < self.in_service_at + cloud.seconds_to_healthy:
+            return "initial"
+        marks = {self.instance_id, self.instance.image_id, *self.instance.ec2_backend.tags[self.instance_id].values()}
+        return "unhealthy" if marks & cloud.unhealthy else "healthy"
 
     def describe(self):
         return {
@@ -38,16 +71,20 @@ class Member(models.InstanceState):
             "LifecycleState": self.lifecycle_state,
             "HealthStatus": self.health_status,
             "LaunchTemplate": self.launch_template,
-            "LaunchConfigurationName": None if self.launch_template else self.launch_configuration_name,
+            "LaunchConfigurationName": self.launched_from,
             "ProtectedFromScaleIn": self.protected_from_scale_in,
         }
 
 
 class Group(models.FakeAutoScalingGroup):
     launch_configuration_name = None
+    cloud = None  # moto's state is global, so one Aws serves every group.
 
     def __init__(self, **arguments):
         self.refreshes = []  # newest first
+        self.warm_members = []
+        self.warm_pool = None
+        self.launches = 0
         self.settings = {"DefaultCooldown": 300, "TerminationPolicies": ["Default"]}
         super().__init__(**arguments)
 
@@ -68,8 +105,16 @@ class Group(models.FakeAutoScalingGroup):
         template_of(configuration).pop("LaunchTemplateName", None)
         template_of(configuration)["LaunchTemplateId"] = version.template.id
         self.mixed_instances_policy = configuration.get("MixedInstancesPolicy")
+        self.name_override_templates()
         self.launch_config = self.launch_configuration_name = None
         self._set_launch_configuration(None, configuration.get("LaunchTemplate"), self.mixed_instances_policy)
+
+    def name_override_templates(self):
+        """AWS takes an override's template by ID or name, and describes it by both."""
+        for override in (self.mixed_instances_policy or {}).get("LaunchTemplate", {}).get("Overrides", []):
+            if own := override.get("LaunchTemplateSpecification"):
+                template = self.template_version({"LaunchTemplate": own}).template
+                own |= {"LaunchTemplateId": template.id, "LaunchTemplateName": template.name}
 
     def save_settings(self, params):
         self.settings = self.settings | {name: params[name] for name in PLAIN_SETTINGS if params.get(name) is not None}
@@ -87,49 +132,105 @@ class Group(models.FakeAutoScalingGroup):
         except ServiceException as error:
             raise ValidationError(f"You must use a valid fully-formed launch template. {error.message}") from None
 
-    def launch_plan(self, configuration):
-        """The template, as an instance reports it, and the instance types that the configuration allows."""
-        version = self.template_version(configuration)
-        if version is None:
-            return None, [self.launch_config.instance_type]
-        overrides = configuration.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {}).get("Overrides", [])
-        template = {
-            "LaunchTemplateId": version.template.id,
-            "LaunchTemplateName": version.template.name,
-            "Version": str(version.number),
-        }
-        return template, [each["InstanceType"] for each in overrides if "InstanceType" in each] or [
-            version.instance_type
-        ]
+    def launch_plans(self, configuration):
+        """Each template version (or None) and instance type that the configuration allows, with its image."""
+        main = self.template_version(configuration)
+        if main is None:
+            return [(None, self.launch_config.instance_type, self.launch_config.image_id)]
+        plans = []
+        for override in configuration.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {}).get("Overrides") or [
+            {}
+        ]:
+            version = self.template_version({"LaunchTemplate": override.get("LaunchTemplateSpecification")}) or main
+            plans.append(
+                (
+                    version,
+                    override.get("InstanceType", version.instance_type),
+                    override.get("ImageId", version.image_id),
+                )
+            )
+        return plans
 
     def matches(self, member, configuration):
-        template, instance_types = self.launch_plan(configuration)
-        return member.launch_template == template and member.instance_type in instance_types
+        return any(
+            (member.launch_template, member.instance_type) == (reported(version), instance_type)
+            for version, instance_type, _ in self.launch_plans(configuration)
+        )
+
+    def is_suspended(self, *processes):
+        return not set(processes).isdisjoint(self._suspended_processes)
+
+    def set_desired_capacity(self, new_capacity):
+        self.desired_capacity = self.min_size if new_capacity is None else new_capacity
+        overrides = (self.mixed_instances_policy or {}).get("LaunchTemplate", {}).get("Overrides") or [{}]
+        wanted = math.ceil(self.desired_capacity / int(overrides[0].get("WeightedCapacity", 1)))
+        counted = [member for member in self.instance_states if member.lifecycle_state != "Standby"]
+        if not self.is_suspended("Launch"):
+            for _ in range(wanted - len(counted)):
+                self.join(self.warm_members.pop(0) if self.warm_members else self.launch())
+            while self.warm_pool and len(self.warm_members) < self._warm_pool_size():
+                self.warm_members.append(self.launch_warm())
+        if not self.is_suspended("Terminate"):
+            free = [member for member in counted if not member.protected_from_scale_in]
+            for member in free[: max(0, len(counted) - wanted)]:
+                self.terminate(member)
+        if self.name in self.autoscaling_backend.autoscaling_groups:
+            self.autoscaling_backend.update_attached_elbs(self.name)
 
     def replace_autoscaling_group_instances(self, count_needed, propagated_tags):
         """moto's name for launching."""
-        configuration = self.active_refresh.target if self.active_refresh else self.configuration
-        template, instance_types = self.launch_plan(configuration)
-        version = self.template_version(configuration)
-        tags = {**(version.instance_tags if version else {}), **propagated_tags, models.ASG_NAME_TAG: self.name}
-        if template:
-            tags["aws:ec2launchtemplate:id"] = template["LaunchTemplateId"]
-            tags["aws:ec2launchtemplate:version"] = template["Version"]
         for _ in range(count_needed):
-            zone = self.availability_zones[len(self.instance_states) % len(self.availability_zones)]
-            image_id = (version or self.launch_config).image_id
-            instance = launch_instance(self.ec2_backend, image_id, instance_types[0], zone, tags)
-            member = Member(
-                instance, protected_from_scale_in=self.new_instances_protected_from_scale_in, autoscaling_group=self
-            )
-            member.launch_template = template
-            self.instance_states.append(member)
+            self.join(self.launch())
+
+    def launch(self):
+        plans = self.launch_plans(self.active_refresh.target if self.active_refresh else self.configuration)
+        # AWS may pick any override. Take turns where that shows in more than the instance type.
+        varied = len({(version, image_id) for version, _, image_id in plans}) > 1
+        version, instance_type, image_id = plans[self.launches % len(plans) if varied else 0]
+        self.launches += 1
+        tags = {**(version.instance_tags if version else {}), **self.get_propagated_tags()}
+        tags[models.ASG_NAME_TAG] = self.name
+        if version:
+            tags["aws:ec2launchtemplate:id"] = version.template.id
+            tags["aws:ec2launchtemplate:version"] = str(version.number)
+        zone = self.availability_zones[len(self.instance_states) % len(self.availability_zones)]
+        instance = launch_instance(self.ec2_backend, image_id, instance_type, zone, tags)
+        if self.cloud.seconds_of_tag_lag:
+            self.cloud.tags_appear[instance.id] = time.monotonic() + self.cloud.seconds_of_tag_lag
+        member = Member(
+            instance, protected_from_scale_in=self.new_instances_protected_from_scale_in, autoscaling_group=self
+        )
+        member.launch_template, member.launched_from = reported(version), self.launch_configuration_name
+        return member
+
+    def launch_warm(self):
+        member = self.launch()
+        member.lifecycle_state = "Warmed:Stopped"
+        return member
+
+    def join(self, member):
+        member.lifecycle_state = "InService"
+        member.in_service_at = time.monotonic() + self.cloud.seconds_to_launch
+        member.registered = not self.is_suspended("AddToLoadBalancer")
+        self.instance_states.append(member)
+
+    def terminate(self, member):
+        (self.warm_members if member in self.warm_members else self.instance_states).remove(member)
+        member.instance.terminate()
 
     def replace(self, member):
-        self.instance_states.remove(member)
-        member.instance.terminate()
-        if member.lifecycle_state != "Standby":
-            self.replace_autoscaling_group_instances(1, self.get_propagated_tags())
+        """The member that takes its place, if one does."""
+        self.terminate(member)
+        if member.lifecycle_state == "Warmed:Stopped":
+            self.warm_members.append(self.launch_warm())
+        elif member.lifecycle_state != "Standby":
+            self.join(self.launch())
+            return self.instance_states[-1]
+        return None
+
+    def _warm_pool_size(self):
+        prepared = self.warm_pool.get("MaxGroupPreparedCapacity", self.max_size)
+        return max(self.warm_pool.get("MinSize", 0), prepared - self.desired_capacity)
 
     def describe(self, *, include_instances=True):
         return {
@@ -153,6 +254,8 @@ class Group(models.FakeAutoScalingGroup):
             "Tags": sorted(self.tags, key=lambda tag: tag["Key"]),
             "NewInstancesProtectedFromScaleIn": self.new_instances_protected_from_scale_in,
             "ServiceLinkedRoleARN": self.service_linked_role_arn,
+            "WarmPoolConfiguration": self.warm_pool,
+            "WarmPoolSize": len(self.warm_members) if self.warm_pool else None,
             **self.settings,
         }
 
@@ -162,6 +265,14 @@ class Group(models.FakeAutoScalingGroup):
             name: copy.copy(value) if isinstance(value, list) else value for name, value in vars(self).items()
         }
         return attributes | {"refreshes": [copy.copy(refresh) for refresh in self.refreshes]}
+
+
+def find_member(backend, instance_id):
+    for group in backend.autoscaling_groups.values():
+        for member in group.instance_states + group.warm_members:
+            if member.instance_id == instance_id:
+                return group, member
+    return None, None
 
 
 def create_group(backend, params):
@@ -191,6 +302,8 @@ def create_group(backend, params):
         new_instances_protected_from_scale_in=params.get("NewInstancesProtectedFromScaleIn", False),
     )
     group.save_settings(params)
+    group.name_override_templates()
+    group.health_check_grace_period = params.get("HealthCheckGracePeriod", 0)  # moto has the console's default.
 
 
 # moto's backend looks these classes up in its own module.

@@ -12,6 +12,7 @@ from moto.core.exceptions import ServiceException
 from .groups import template_of
 
 HOUR = 3600
+TICK = 0.05
 ACTIVE = ("Pending", "InProgress", "Baking", "Cancelling", "RollbackInProgress")
 DEFAULTS = {
     "MinHealthyPercentage": 90,
@@ -56,6 +57,8 @@ def checked_preferences(group, given):
         raise ValidationError("CheckpointPercentages must be unique, ascending, and between 1 and 100.")
     if "CheckpointDelay" in preferences and not checkpoints:
         raise ValidationError("If you specify CheckpointDelay, you must also specify CheckpointPercentages.")
+    if len(preferences.get("AlarmSpecification", {}).get("Alarms", [])) > 10:
+        raise ValidationError("You can specify up to 10 alarms.")
     return preferences
 
 
@@ -71,7 +74,7 @@ class Refresh:
         self.status = "Pending"
         self.reason = self.end_time = self.rollback_details = self.remaining = self.percentage = None
         self.start_time = datetime.now(UTC)
-        self._originals = list(group.instance_states)
+        self._originals = group.instance_states[:: 1 if cloud.refresh_takes_oldest_first else -1] + group.warm_members
         self._begin(self._run())
 
     @property
@@ -87,9 +90,9 @@ class Refresh:
         while self.active and self._due <= time.monotonic():
             self._due += next(self._steps, 0)
 
-    def cancel(self):
+    def cancel(self, *, wait):
         self.status = "Cancelling"
-        self._begin(self._cancel())
+        self._begin(self._cancel(wait))
 
     def roll_back(self):
         if obstacle := self._obstacle_to_rollback():
@@ -122,6 +125,9 @@ class Refresh:
             if ("LaunchTemplateId" in specification) == ("LaunchTemplateName" in specification):
                 raise ValidationError("Valid requests must contain either launchTemplateId or LaunchTemplateName")
             self.group.template_version(self.desired)
+        barred = self.cloud.ssm_images_limit_refreshes and (self.desired or self.preferences["SkipMatching"])
+        if barred and self._has_ssm_image(self.desired or self.group.configuration):
+            raise ValidationError("A desired configuration and skip matching do not support an AMI alias.")
         if self.preferences["AutoRollback"] and (obstacle := self._obstacle_to_rollback()):
             raise ValidationError(obstacle)
 
@@ -131,7 +137,12 @@ class Refresh:
         saved = template_of(self.group.configuration)
         if saved and not (saved.get("Version") or "").isdigit():
             return "An instance refresh cannot be rolled back to the launch template version $Latest or $Default."
+        if self._has_ssm_image(self.group.configuration):
+            return "An instance refresh cannot be rolled back to a launch template that has an AMI alias."
         return None
+
+    def _has_ssm_image(self, configuration):
+        return any(image_id.startswith("resolve:ssm:") for _, _, image_id in self.group.launch_plans(configuration))
 
     def _begin(self, steps):
         self._steps = steps
@@ -172,9 +183,12 @@ class Refresh:
         for done, member in enumerate(queue, 1):
             yield self.cloud.seconds_per_instance
             yield from self._wait_until_free(member)
+            while self.group.is_suspended("Launch", "Terminate", "InstanceRefresh"):
+                self.reason = "Paused, as a process of the group is suspended."
+                yield TICK
             self._check_launch()
-            if member in self.group.instance_states:
-                self.group.replace(member)
+            if member in self.group.instance_states + self.group.warm_members:
+                yield from self._wait_until_healthy(self.group.replace(member))
             self._check_health()
             before = self.percentage
             self.remaining, self.percentage = len(queue) - done, 100 * done // len(queue)
@@ -202,6 +216,17 @@ class Refresh:
             yield self._scaled(60)
         raise RefreshError(f"The instance refresh timed out after one hour: {member.instance_id} is {state}.")
 
+    def _wait_until_healthy(self, member):
+        """Only a group with ELB health checks looks at its target groups."""
+        while member and member.lifecycle_state == "Pending":
+            yield TICK
+        if member and "ELB" in self.group.health_check_type and self.group.target_group_arns:
+            while member.target_state == "initial":
+                yield TICK
+            if member.target_state == "unhealthy":
+                yield self._scaled(HOUR)
+                raise RefreshError(f"{member.instance_id} failed its ELB health checks for one hour.")
+
     def _check_launch(self):
         version = self.group.template_version(self.target)
         if version and version.data.get("MetadataOptions", {}).get("InstanceMetadataTags") == "enabled":
@@ -217,8 +242,10 @@ class Refresh:
             if alarm and alarm.state_value == "ALARM":
                 raise RefreshError(f"The CloudWatch alarm {name} is in the ALARM state.")
 
-    def _cancel(self):
+    def _cancel(self, wait):
         yield self.cloud.seconds_per_instance
+        while wait and any(member.lifecycle_state == "Pending" for member in self.group.instance_states):
+            yield TICK
         self._end("Cancelled", "Cancelled due to user request.")
 
     def _roll_back(self, reason):

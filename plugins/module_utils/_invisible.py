@@ -9,7 +9,7 @@ _LINES_BEFORE = 3
 _CATEGORIES = {"Cc", "Cf", "Zs", "Zl", "Zp"}
 _BLANK_GLYPHS = "\u034f\u115f\u1160\u2800\u3164\ufe0e\ufe0f\uffa0"
 # Any character may stand in a comment, or in quoted text that has no interpolation.
-_PIECES = re.compile(r'(?P<harmless>"(?:[^"\\{]|\\.)*"|(?<![^ \t])(?:#|//).*)|[^ -~\t\r]')
+_PIECES = re.compile(r'(?P<harmless>"(?:[^"\\{]|\\.)*+"|(?<![^ \t])(?:#|//).*)|[^ -~\t\r]')
 
 
 def invisible_near(text: str, line: int) -> tuple[int, int, str] | None:
@@ -21,6 +21,10 @@ def invisible_near(text: str, line: int) -> tuple[int, int, str] | None:
     return None
 
 
+def is_invisible(character: str) -> bool:
+    return character not in " \t\r\n" and (character in _BLANK_GLYPHS or unicodedata.category(character) in _CATEGORIES)
+
+
 def describe_invisible(character: str) -> str:
     name = f"U+{ord(character):04X} {unicodedata.name(character, '(a control character)')}"
     mend = "Replace it with an ordinary space" if unicodedata.category(character) == "Zs" else "Delete it"
@@ -29,5 +33,5 @@ def describe_invisible(character: str) -> str:
 
 def _suspects(line: str) -> Iterator[tuple[int, str]]:
     for piece in _PIECES.finditer(line):
-        if not piece["harmless"] and (unicodedata.category(piece[0]) in _CATEGORIES or piece[0] in _BLANK_GLYPHS):
+        if not piece["harmless"] and is_invisible(piece[0]):
             yield piece.start() + 1, piece[0]

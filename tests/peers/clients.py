@@ -121,6 +121,9 @@ class Tofu:
         resource = {"google_endpoints_service": {"this": {"service_name": name, **spec}}}
         self._write("main", {"resource": resource, "output": outputs})
 
+    def declare(self, resource_type, **arguments):
+        self._write("main", {"resource": {resource_type: {"this": arguments}}})
+
     def declare_tags(self, groups, tags):
         """An aws_autoscaling_group_tag for each group and each {key, value, propagate_at_launch}."""
         resources = {

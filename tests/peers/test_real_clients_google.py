@@ -6,6 +6,7 @@ import pytest
 from google.api import annotations_pb2
 from google.protobuf import descriptor_pb2
 
+from tests.modules import call
 from tests.peers.clients import Gcloud, Tofu
 from tests.playbook import run_tasks, task
 
@@ -93,6 +94,47 @@ def test_provider_creates_updates_and_deletes_a_service_that_we_adopt_with_equal
 
     tofu.destroy()
     assert not sandbox.google.exists(NAME)
+
+
+@pytest.mark.parametrize("consumer", [None, "1234"])
+@pytest.mark.parametrize("kind", ["member", "binding", "policy"])
+def test_providers_iam_resource_and_our_module_see_no_change_after_each_other(sandbox, tmp_path, kind, consumer):
+    role, member = "roles/servicemanagement.serviceController", "user:Ada@acme.example"
+    bindings = [{"role": role, "members": [member]}]
+    theirs, ours = {
+        "member": ({"role": role, "member": member}, bindings[0]),
+        "binding": (bindings[0], bindings[0] | {"purge_members": True}),
+        "policy": ({"policy_data": json.dumps({"bindings": bindings})}, {"bindings": bindings}),
+    }[kind]
+    target = {"service_name": NAME} | ({"consumer_project": consumer} if consumer else {})
+    others = [{"role": role, "members": ["user:bob@acme.example"]}, {"role": "roles/viewer", "members": ["allUsers"]}]
+    sandbox.google.deploy(NAME, {"openapi.yaml": OPENAPI})
+    sandbox.google.set_bindings(NAME, others, consumer)
+
+    tofu = Tofu(sandbox, tmp_path / "tofu", "google")
+    tofu.declare(f"google_endpoints_service_{'consumers_' if consumer else ''}iam_{kind}", **target, **theirs)
+    tofu.apply()
+    applied = sandbox.google.bindings(NAME, consumer)
+    assert not call("endpoints_service_iam", **target, **ours)["changed"]
+
+    sandbox.google.set_bindings(NAME, others, consumer)
+    assert tofu.plans_changes()
+    assert call("endpoints_service_iam", **target, **ours)["changed"]
+    assert sandbox.google.bindings(NAME, consumer) == applied
+    assert not tofu.plans_changes()
+
+    tofu.destroy()
+    undone = {"bindings": []} if kind == "policy" else ours | {"state": "absent"}
+    undone |= {"members": None} if kind == "binding" else {}
+    assert not call("endpoints_service_iam", **target, **undone)["changed"]
+
+
+def test_gcloud_and_our_module_see_each_others_grants(sandbox, gcloud):
+    role, ada, bob = "roles/servicemanagement.serviceConsumer", "user:ada@acme.example", "user:bob@acme.example"
+    sandbox.google.deploy(NAME, {"openapi.yaml": OPENAPI})
+    gcloud.endpoints("services", "add-iam-policy-binding", NAME, "--member", ada, "--role", role)
+    assert call("endpoints_service_iam", service_name=NAME, role=role, members=[ada, bob])["added"] == [bob]
+    assert gcloud.endpoints("services", "get-iam-policy", NAME)["bindings"] == [{"role": role, "members": [ada, bob]}]
 
 
 def test_gcloud_creates_updates_deletes_and_undeletes_a_service_that_we_adopt(sandbox, spec, gcloud):

@@ -64,7 +64,10 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
 REFUSED = {
     "a.yaml:3:1: not valid YAML or JSON": "swagger: '2.0'\npaths: [\n",
     r"near '\ttitle: Orders'": SPEC.replace("  title", "\ttitle"),
-    "a.yaml: not valid YAML or JSON": "swagger: \0",
+    "a.yaml:2:7: not valid YAML or JSON. There is an invisible character, U+0000": "é: 1\nhost: \0",
+    "a.yaml:3:9: not valid YAML or JSON. There is an invisible character, U+00A0": SPEC.replace("e: O", "e:\u00a0 O"),
+    "a.json:2:1: not valid JSON. There is an invisible character, U+00A0": {"a.json": '{\n\u00a0"swagger": "2.0"}'},
+    "a.yaml:1:1: not a spec. There is an invisible character, U+200B": "\u200b" + SPEC,
     'a.yaml:13:1: the key "host" appears twice': SPEC + "host: b.example",
     "a.yaml:1:8: a key must be text": "host: {{ name }}",
     "holds 2 YAML documents": f"{SPEC}---\n{SPEC}",
@@ -72,6 +75,11 @@ REFUSED = {
     "aliases expand to more than 2,000,000 values": BOMB,
     "a.yaml:1:102: nested more than 100 levels": "[" * 500,
     "spec is nested more than 100 levels": '{"swagger": ' + "[" * 200 + "]" * 200 + "}",
+    "a.yaml: the spec is nested more": "a: &a " + "[" * 60 + "]" * 60 + "\nb: " + "[" * 60 + "*a" + "]" * 60,
+    "a.yaml: with its aliases expanded": f"a: &a {'x' * 10_000}\nb: [{'*a,' * 2000}]",
+    "b.yaml: with its aliases expanded": {"b.yaml": f"a: &a {{{'x' * 1000}: 1}}\nb: [{'*a,' * 12_000}]"},
+    "limit of 10 times its file plus 10 MiB": "[" * 99 + "0," * 100_000 + "0" + "]" * 99,
+    "a.yaml: more than 2,000,000 values": "[" + '"",' * 2_000_000 + "0]",
     "larger than the limit of 20 MiB": b" " * (MOST_BYTES + 1),
     "byte 1 is not UTF-8": SPEC.encode("utf-16"),
     "a.yaml: not a spec": "",
@@ -113,6 +121,31 @@ def test_bad_file_is_refused_with_its_cause(read, message):
 )
 def test_wrong_thing_in_an_option_is_refused(options, message):
     assert message in str(failure(spec_of, **options))
+
+
+def test_given_text_stands_in_for_its_file(read, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    paths = saved(tmp_path, GRPC | {"api.yaml": "name: ${host}"})
+    for key in (paths[0], "~/api.yaml"):
+        assert spec_of(config_files=paths, config_texts={key: SERVICE_YAML}).upload()[0]["fileContents"] == (
+            base64.b64encode(SERVICE_YAML.encode()).decode()
+        )
+    for texts in ({"other.yaml": SERVICE_YAML}, {paths[0]: {}}):
+        assert "must be one of config_files" in str(failure(spec_of, config_files=paths, config_texts=texts))
+
+
+def test_checksum_is_that_of_the_first_release(read):
+    """Releases are recorded under it, so a change would make every unfinished one look like another."""
+    assert (
+        read(SPEC + "x-a: &a [1.10, {b: yes}]\nx-b: *a").checksum
+        == "9b83d1c197436cf31531e3dbf899c2e73f2e19c8c5b5017fd38bb2b3efeb8d8e"
+    )
+
+
+def test_aliases_in_proportion_to_a_large_spec_are_taken(read):
+    shared = "x-errors: &errors\n" + "".join(f"  {code}: {{description: {'word ' * 20}}}\n" for code in range(400, 420))
+    uses = "".join(f"x-{number}: *errors\n" for number in range(2000))
+    assert read(SPEC + shared + uses).meaning.count(" 419:") == 2001
 
 
 def test_dictionary_means_what_its_text_does():

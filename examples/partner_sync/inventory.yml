@@ -1,5 +1,5 @@
 ---
-# An inventory for trying the example. Everything goes into one folder, which cron does not read.
+# An inventory for trying the example. Everything goes into one folder, which neither cron nor systemd reads.
 exchange:
   hosts:
     localhost:
@@ -9,4 +9,8 @@ exchange:
       partner_sync_install_dir: "{{ trial_dir }}"
       partner_sync_data_dir: "{{ trial_dir }}/data"
       partner_sync_cron_dir: "{{ trial_dir }}"
+      partner_sync_unit_dir: "{{ trial_dir }}"
+      partner_sync_start_listeners: false
+      partner_sync_project: example-data
+      terraform_file: "{{ trial_dir }}/partner_sync.tf.json"
       partner_sync_user: "{{ lookup('ansible.builtin.pipe', 'id -un') }}"

@@ -16,6 +16,18 @@
         name: partner_sync
       vars:
         partner_sync_jobs: "{{ exchange.jobs }}"
+        partner_sync_subscriptions: "{{ exchange.subscriptions }}"
+
+    - name: Write what the triggers need in Google Cloud
+      ansible.builtin.copy:
+        content: "{{ exchange.terraform | combine(in_our_project, recursive=true) | to_nice_json }}\n"
+        dest: "{{ terraform_file | default(playbook_dir ~ '/partner_sync.tf.json') }}"
+        mode: "0644"
+      vars:
+        in_our_project: {variable: {partner_sync_project: {default: "{{ partner_sync_project }}"}}}
+      when: partner_sync_project | default('') | length > 0
+      delegate_to: localhost
+      become: false
 
     - name: Show which events to wire to which jobs
       ansible.builtin.debug:

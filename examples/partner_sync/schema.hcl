@@ -38,6 +38,14 @@ type "bucket_name" {
   }
 }
 
+type "topic" {
+  shape = string
+  validation {
+    condition     = can(regex("^(projects/[a-z0-9.:-]+/topics/)?[A-Za-z][A-Za-z0-9._~+%-]{2,254}$", self))
+    error_message = "Give a topic as \"projects/PROJECT/topics/NAME\"."
+  }
+}
+
 type "directory" {
   shape = string
   validation {
@@ -78,7 +86,7 @@ locals {
 type "pull" {
   shape = object({
     schedule   = optional(type.schedule)
-    trigger    = optional(object({ pubsub = string }))
+    trigger    = optional(object({ pubsub = type.topic }))
     patterns   = list(type.pattern)
     encryption = optional(object({ pgp-private-key = string }))
   })
@@ -173,10 +181,63 @@ output "jobs" {
   value = flatten([local.pull_jobs, local.push_jobs])
 }
 
+# The jobs that events start, each with the topic or the bucket that its events come from.
+locals {
+  topics  = { for name, pull in local.pulls : "${name}-pull" => pull.trigger.pubsub if pull.trigger != null }
+  buckets = { for name, push in local.pushes : "${name}-push" => push.trigger.bucket if push.trigger.use_gcs_trigger }
+
+  subscriptions = { for job, source in merge(local.topics, local.buckets) : job => "partner-sync-${job}" }
+}
+
 output "wiring" {
-  description = "For each job that an event should start, the topic or bucket that the event comes from."
-  value = merge(
-    { for name, pull in local.pulls : "${name}-pull" => pull.trigger.pubsub if pull.trigger != null },
-    { for name, push in local.pushes : "${name}-push" => "gs://${push.trigger.bucket}" if push.trigger.use_gcs_trigger },
-  )
+  value = merge(local.topics, { for job, bucket in local.buckets : job => "gs://${bucket}" })
+}
+
+output "subscriptions" {
+  value = local.subscriptions
+}
+
+# "$${...}" is written out as "${...}", for Terraform to evaluate.
+locals {
+  per_bucket   = { for_each = local.buckets, project = "$${var.partner_sync_project}" }
+  bucket_topic = "$${google_pubsub_topic.partner_sync[each.key].id}"
+}
+
+output "terraform" {
+  description = "What the triggers need in Google Cloud, as the content of a .tf.json file."
+  value = {
+    variable = { partner_sync_project = { type = "string", default = null } }
+    data     = { google_storage_project_service_account = { partner_sync = local.per_bucket } }
+    resource = {
+      google_pubsub_topic = { partner_sync = merge(local.per_bucket, { name = "partner-sync-$${each.key}" }) }
+
+      google_pubsub_topic_iam_member = { partner_sync = merge(local.per_bucket, {
+        topic  = local.bucket_topic
+        role   = "roles/pubsub.publisher"
+        member = "$${data.google_storage_project_service_account.partner_sync[each.key].member}"
+      }) }
+
+      google_storage_notification = { partner_sync = {
+        for_each       = local.buckets
+        bucket         = "$${each.value}"
+        topic          = local.bucket_topic
+        event_types    = ["OBJECT_FINALIZE"]
+        payload_format = "NONE"
+        # Storage refuses a topic to which it may not publish, and a topic with no subscription drops its events.
+        depends_on = ["google_pubsub_topic_iam_member.partner_sync", "google_pubsub_subscription.partner_sync"]
+      } }
+
+      google_pubsub_subscription = { partner_sync = {
+        for_each = { for job, name in local.subscriptions : job => {
+          name  = name
+          topic = lookup(local.topics, job, "$${google_pubsub_topic.partner_sync[\"${job}\"].id}")
+        } }
+        project           = "$${var.partner_sync_project}"
+        name              = "$${each.value.name}"
+        topic             = "$${each.value.topic}"
+        retry_policy      = { minimum_backoff = "10s", maximum_backoff = "600s" }
+        expiration_policy = { ttl = "" } # Or Google deletes it after 31 idle days.
+      } }
+    }
+  }
 }

@@ -55,6 +55,7 @@ def test_only_a_partner_that_opted_in_is_gcs_triggered(tmp_path):
     exchange = load_partners(tmp_path, partners)
     assert exchange["gcs_triggered"] == ["on"]
     assert exchange["wiring"] == {"on-push": "gs://ours"}
+    assert exchange["subscriptions"] == {"on-push": "partner-sync-on-push"}
     assert [job["name"] for job in exchange["jobs"]] == ["no-trigger-push", "off-push", "on-push"]
 
 
@@ -77,6 +78,7 @@ def test_a_schedule_with_odd_spacing_is_tidied(tmp_path):
         (pulling("*/0 * * * *"), "cron", "hour 0-23"),
         (pulling("0 6 * * * root id"), "cron", "hour 0-23"),
         (pulling(trigger={"pubsub": "topic"}), "pull-config", "schedule"),
+        (pulling(schedule=None, trigger={"pubsub": '${file("key")}'}), "pubsub", "projects/PROJECT/topics/NAME"),
         (pulling(patterns=[]), "patterns", "at least one pattern"),
         (pulling(patterns=[{"regex": "*.csv"}]), "regex", "not a regular expression"),
         (pulling(patterns=[{"regex": ".*", "dest_dir": "a/../../b"}]), "dest_dir", "cannot climb"),
@@ -140,6 +142,9 @@ REFUSED = {
 }
 
 
+LISTENERS = ["partner-sync-partner1-push.service", "partner-sync-partner2-pull.service"]
+
+
 def read_tree(folder):
     return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
 
@@ -162,6 +167,7 @@ def story(tmp_path_factory):
     (home / "data/partner1-pull").mkdir(parents=True)
     (home / "data/partner1-pull/waiting.csv").write_text("a,1")
     (home / "another_cron_file").write_text("not ours")
+    (home / "partner-sync-by-hand.service").write_text("not ours")
     kept = {"partner3": pulling("1 2 3 4 5", patterns=[{"regex": ".*", "src_dir": ODD_TEXT}])}
     (folder / "kept.json").write_text(json.dumps({"partners": kept}))
 
@@ -171,6 +177,7 @@ def story(tmp_path_factory):
     ]
     for advice, change in REFUSED.items():
         tasks += step(advice, [{"name": "first", "patterns": []}, {"name": "second", "patterns": []} | change])
+    tasks += step("no job", [], vars={"partner_sync_jobs": [], "partner_sync_subscriptions": {"gone": "events"}})
     tasks += step("check", [], check_mode=True) + step("cut", "{{ kept }}")
     plays = [
         {"import_playbook": str(EXAMPLE / "playbook.yml")},
@@ -188,6 +195,9 @@ def story(tmp_path_factory):
         else:
             results[name] = result
     return SimpleNamespace(run=run, steps=steps, home=home, installed=folder / "installed")
+
+
+REMOVAL = ["Remove their units", "Write the jobs", "Write the schedules"]
 
 
 def changes(results):
@@ -212,7 +222,7 @@ def test_scheduled_jobs_get_a_cron_entry_and_triggered_jobs_get_wiring(story):
 
 
 def test_a_later_run_changes_only_what_differs(story):
-    assert changes(story.steps["cut"]) == ["Write the jobs", "Write the schedules"]
+    assert changes(story.steps["cut"]) == REMOVAL
 
 
 @pytest.mark.parametrize("advice", REFUSED)
@@ -223,7 +233,7 @@ def test_the_role_refuses_a_bad_job_before_it_writes(story, advice):
 
 
 def test_check_mode_shows_the_removal_and_writes_nothing(story):
-    assert changes(story.steps["check"]) == ["Write the jobs", "Write the schedules"]
+    assert changes(story.steps["check"]) == REMOVAL
     [predicted], [next_run] = (story.steps[step]["Write the schedules"]["diff"] for step in ("check", "cut"))
     assert "partner1-pull" not in predicted["after"]
     assert predicted["before"] == next_run["before"] == read_tree(story.installed)["partner_sync"]
@@ -231,10 +241,17 @@ def test_check_mode_shows_the_removal_and_writes_nothing(story):
 
 def test_removing_partners_removes_their_jobs_and_nothing_else(story, tmp_path):
     before, after = read_tree(story.installed), read_tree(story.home)
-    assert {name for name in before | after if before.get(name) != after.get(name)} == {"jobs.json", "partner_sync"}
+    changed = {name for name in before | after if before.get(name) != after.get(name)}
+    assert changed == {"jobs.json", "partner_sync", *LISTENERS}
+    assert [name for name in after if name.endswith(".service")] == ["partner-sync-by-hand.service"]
     assert (after["another_cron_file"], after["data/partner1-pull/waiting.csv"]) == ("not ours", "a,1")
     assert [entry.split()[-1] for entry in cron_entries(after)] == ["partner3-pull"]
     assert call_job(story.home, "partner1-pull", tmp_path).returncode == 2
+
+
+def test_the_role_refuses_a_subscription_that_has_no_job(story):
+    assert story.steps["no job"]["refused"]["msg"]["msg"] == "No job is named gone."
+    assert changes(story.steps["no job"]) == []
 
 
 def test_a_manifests_text_reaches_the_job_as_it_was_written(story):

@@ -5,7 +5,8 @@ cd "$(dirname "$0")/../.."
 peers="$PWD/.cache/peers"
 
 missing=()
-for pair in prometheus:prometheus rclone:rclone gpg:gnupg crontab:cron ssh-keygen:openssh-client; do
+for pair in prometheus:prometheus rclone:rclone gpg:gnupg crontab:cron ssh-keygen:openssh-client \
+  jq:jq shellcheck:shellcheck systemd-analyze:systemd; do
   command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
 done
 if ((${#missing[@]})); then
@@ -32,4 +33,11 @@ conda_environment linters buf actionlint
 # amazon.aws is published on PyPI only inside the ansible package.
 if [[ ! -d "$peers/ansible/ansible_collections/amazon/aws" ]]; then
   uv pip install --quiet --no-deps --target "$peers/ansible" ansible==12.3.0
+fi
+
+# The Python of the partner_sync example's listeners. The collection itself needs no gRPC.
+if [[ ! -e "$peers/listener/.ready" ]]; then
+  python -m venv --clear --without-pip "$peers/listener"
+  uv pip install --quiet --compile-bytecode --python "$peers/listener/bin/python" google-cloud-pubsub==2.44.0
+  touch "$peers/listener/.ready"
 fi

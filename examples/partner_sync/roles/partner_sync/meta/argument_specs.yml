@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Install jobs that move files to and from partners
-    description: The host needs Python 3.8 or later, rclone, gpg and cron. The role installs none of them.
+    description: The host needs Python 3.8 or later, rclone, gpg, cron and, for events, systemd. The role installs none of them.
     options:
       partner_sync_jobs:
         description: Every job that the host should have. An installed job that is not listed is removed.
@@ -80,3 +80,25 @@ argument_specs:
         description: How long a file must stay unchanged before it is moved.
         type: int
         default: 10
+      partner_sync_subscriptions:
+        description:
+          - For each job that events start, the name of its Pub/Sub subscription. Each gets a listener.
+          - A listener that this role installed and that is not listed is stopped and removed.
+        type: dict
+        default: {}
+      partner_sync_project:
+        description: The Google Cloud project of the subscriptions. Without it, the host has no listeners.
+        type: str
+        default: ""
+      partner_sync_listener_python:
+        description: The Python that runs the listeners. It needs the package C(google-cloud-pubsub).
+        type: str
+        default: /usr/bin/python3
+      partner_sync_unit_dir:
+        description: The existing folder from which systemd reads units.
+        type: str
+        default: /etc/systemd/system
+      partner_sync_start_listeners:
+        description: Whether to have systemd start and stop the listeners. If not, only their files are managed.
+        type: bool
+        default: true

@@ -1,5 +1,5 @@
 ---
-- name: Refuse text that cron or a shell could misread
+- name: Refuse text that cron, systemd or a shell could misread
   ansible.builtin.assert:
     that: __partner_sync_refused | length == 0
     fail_msg: "Refused {{ __partner_sync_refused | to_json }}. {{ item.advice }}"
@@ -21,6 +21,23 @@
     that: ('' is match(item)) is boolean
     quiet: true
   loop: "{{ partner_sync_jobs | map(attribute='patterns') | flatten | map(attribute='regex') }}"
+
+- name: Refuse a subscription that has no job
+  ansible.builtin.assert:
+    that: partner_sync_subscriptions | list is subset(__partner_sync_names)
+    fail_msg: "No job is named {{ partner_sync_subscriptions | reject('in', __partner_sync_names) | join(' or ') }}."
+    quiet: true
+
+- name: Check that the listeners' Python has google-cloud-pubsub
+  ansible.builtin.command:
+    argv: ["{{ partner_sync_listener_python }}", -c, import google.cloud.pubsub_v1]
+  when: partner_sync_start_listeners | bool and __partner_sync_listening | length > 0
+  changed_when: false
+  check_mode: false
+
+# Before their jobs go, so that no listener is left to call a job that does not exist.
+- name: Remove the listeners that are no longer wanted
+  ansible.builtin.import_tasks: remove_listeners.yml
 
 - name: Create the install and data folders
   ansible.builtin.file:
@@ -57,3 +74,7 @@
     src: cron.j2
     dest: "{{ partner_sync_cron_dir }}/partner_sync"
     mode: "0644"
+
+- name: Install the listeners
+  ansible.builtin.include_tasks: install_listeners.yml
+  when: __partner_sync_listening | length > 0

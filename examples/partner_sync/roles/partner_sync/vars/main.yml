@@ -6,8 +6,11 @@ __partner_sync_config:
   data_dir: "{{ partner_sync_data_dir }}"
   settle_seconds: "{{ partner_sync_settle_seconds | int }}"
   jobs: "{{ partner_sync_jobs }}"
+__partner_sync_listener: "{{ partner_sync_install_dir }}/partner-sync-listen"
+__partner_sync_listening: "{{ partner_sync_subscriptions | list if partner_sync_project else [] }}"
+__partner_sync_units: "{{ __partner_sync_listening | map('regex_replace', '^(.+)$', 'partner-sync-\\1.service') }}"
 
-# Only these values reach the cron file, where a line break starts a new entry and % ends the command.
+# Only these values reach the cron file and the units. In both, a line break starts a new entry and % is special.
 __partner_sync_rules:
   - texts: "{{ __partner_sync_names + [partner_sync_user, partner_sync_mail_to] }}"
     regex: '\w[\w.@+-]*\Z'
@@ -15,6 +18,9 @@ __partner_sync_rules:
   - texts: "{{ __partner_sync_scheduled | map(attribute='schedule') }}"
     regex: '[0-9*][0-9*,/-]*( [0-9*][0-9*,/-]*){4}\Z'
     advice: A schedule is five numeric cron fields, as in 0 6 * * 1-5
-  - texts: ["{{ partner_sync_install_dir }}", "{{ partner_sync_data_dir }}"]
+  - texts: ["{{ partner_sync_install_dir }}", "{{ partner_sync_data_dir }}", "{{ partner_sync_listener_python }}"]
     regex: '/[^%\\\r\n]+\Z'
-    advice: A folder is an absolute path with no percent sign, backslash or line break
+    advice: A folder or a program is an absolute path with no percent sign, backslash or line break
+  - texts: "{{ [partner_sync_project] + __partner_sync_listening + partner_sync_subscriptions.values() | list }}"
+    regex: '[A-Za-z0-9_.:-]*\Z'
+    advice: A project, a subscription or a job that has one is named with only A-Z, a-z, 0-9 and _ . - or a colon

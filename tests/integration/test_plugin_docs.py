@@ -1,17 +1,22 @@
-"""What ansible-doc shows is true, and the main rules of validate-modules, which cannot run offline, are kept."""
+"""What ansible-doc shows is true, and ansible-test's validate-modules finds no fault."""
 
 import importlib
 import re
+import shutil
+import sys
+from importlib import resources
 
 import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
+from tests.distribution import output_of
 from tests.playbook import ROOT
 from tools import reference
 
 MODULES = sorted({path.stem for path in (ROOT / "plugins/modules").glob("*.py")} - reference.PRIVATE)
 ROLES = sorted(path.name for path in (ROOT / "roles").iterdir())
+VALIDATE_MODULES = resources.files("ansible_test") / "_util/controller/sanity/validate-modules/validate.py"
 SECRET = re.compile("secret|token|password|access_key|account_contents")
 
 
@@ -23,26 +28,22 @@ def shown(module):
     return reference.plugins()["module"][module]
 
 
-def contract(options):
-    """What the docs and an argument spec both say, in one form."""
-    return {
-        name: {
-            "type": option.get("type", "str"),
-            "elements": option.get("elements"),
-            "required": option.get("required", False),
-            "default": option.get("default"),
-            "choices": sorted(option.get("choices", ())),
-            "aliases": sorted(option.get("aliases", ())),
-            "options": contract(option.get("options") or option.get("suboptions") or {}),
-        }
-        for name, option in options.items()
-    }
-
-
-# One test for all modules, since each of pytest's workers would otherwise run ansible-doc anew.
-def test_the_docs_equal_the_argument_specs():
-    documented = {module: contract(shown(module)["doc"]["options"]) for module in MODULES}
-    assert documented == {module: contract(argument_spec(module)) for module in MODULES}
+# `ansible-test sanity` would download this script's requirements. Called directly, it needs no network.
+@pytest.mark.parametrize(("kind", "files"), [("module", "plugins/modules/*.py"), ("lookup", "plugins/lookup/*.py")])
+def test_validate_modules_finds_no_fault(kind, files, tmp_path):
+    collection = "ansible_collections/slipway/rollout"
+    for folder in ("meta", "plugins"):
+        shutil.copytree(ROOT / folder, tmp_path / collection / folder)
+    version = yaml.safe_load((ROOT / "galaxy.yml").read_text())["version"]
+    faults = output_of(
+        *(sys.executable, VALIDATE_MODULES, "--arg-spec", f"--plugin-type={kind}"),
+        *("--collection", collection, "--collection-version", version),
+        *(path.relative_to(ROOT) for path in ROOT.glob(files)),
+        cwd=tmp_path / collection,
+        ANSIBLE_COLLECTIONS_PATH=tmp_path,
+        ANSIBLE_HOME=tmp_path,
+    )
+    assert faults.strip() == ""
 
 
 def test_every_environment_variable_that_an_option_reads_is_documented():
@@ -79,14 +80,6 @@ def test_secret_options_are_not_logged(module):
     secrets = {name: option for name, option in reference.flattened(argument_spec(module)) if SECRET.search(name)}
     assert secrets
     assert [name for name, option in secrets.items() if not option.get("no_log")] == []
-
-
-@pytest.mark.parametrize("module", MODULES)
-def test_a_module_has_the_licence_header_and_imports_after_its_docs(module):
-    source = (ROOT / "plugins/modules" / f"{module}.py").read_text()
-    assert source.startswith("#!/usr/bin/python\n")
-    assert "GNU General Public License v3.0+" in source.partition("DOCUMENTATION")[0]
-    assert re.search(r"^(from \S+ )?import ", source, re.MULTILINE).start() > source.index("\nRETURN = ")
 
 
 def test_each_module_is_in_the_action_group_of_its_cloud():

@@ -12,7 +12,7 @@ from tests.distribution import AWX_EXAMPLE, build_tarball, copy_of_checkout, ins
 from tests.playbook import BIN, ROOT
 
 TOOLS = ROOT / ".cache/peers/galaxy/bin"
-# These download their requirements from outside the package index.
+# These download their requirements from outside the package index. test_plugin_docs.py calls validate-modules.
 ONLINE_SANITY_TESTS = [
     "ansible-doc",
     "changelog",

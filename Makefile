@@ -9,7 +9,7 @@ COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-
 WORKERS ?= $(shell "$(PYTHON)" -c 'import os; print(min(16, 2 * os.cpu_count()))')
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: setup lock reference demo rehearse lint pytest test peers test-peers bench soak
+.PHONY: setup lock reference demo rehearse lint pytest test peers test-peers test-live bench soak
 
 setup: $(VENV)/.ready
 
@@ -57,6 +57,10 @@ peers: setup
 
 test-peers: peers $(GALAXY_TOOLS)/.ready
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal tests/peers $(ARGS)
+
+# On real clouds, at the caller's cost. See docs/live-test.md.
+test-live: setup
+	$(BIN)/python -m tests.live $(ARGS)
 
 bench: peers
 	$(BIN)/python -m tests.benchmarks $(ARGS)

@@ -4,33 +4,33 @@
 
 DOCUMENTATION = r"""
 module: release_check
-short_description: Watch HTTP, Prometheus and CloudWatch checks for a bake time
+short_description: Watch a release's checks for a bake time
 version_added: 1.0.0
 author: The slipway.rollout contributors (@slipway)
 description:
-  - Samples every check at each interval. The task fails as soon as a check is over one of its limits.
-  - A sample has C(passed), C(failed), is C(inconclusive) (no data, or NaN), or is an C(error) (the metrics source gave
-    no result). An HTTP target that answers wrongly, or not at all, has failed.
+  - Samples every check at each interval. The task fails as soon as a check is over one of its limits, or its canary is
+    worse than its baseline.
+  - A sample has C(passed), C(failed), is C(inconclusive) (no data, NaN, or a partial or stale answer), or is an
+    C(error) (the source gave no result). An HTTP target that answers wrongly, or not at all, has failed.
   - A check passes only if its last sample passed, so sampling goes on past the bake time until that is settled.
-extends_documentation_fragment: [slipway.rollout.aws, slipway.rollout.waiting]
+extends_documentation_fragment: [slipway.rollout.aws, slipway.rollout.gcp, slipway.rollout.waiting]
 notes:
   - Keep keys in variables, as Ansible quotes the playbook's own lines around a task that fails.
+  - Only a C(cloud_monitoring) check needs Google's libraries and credentials. It has a C(timeout) of its own, so
+    O(timeout), O(api_endpoint) and O(service_usage_endpoint) have no effect here.
 attributes:
   check_mode:
     description: Takes one sample and returns it. It neither waits nor fails on a verdict, as nothing was released.
     support: partial
-    details: The verdict is that of one sample.
+    details: The verdict is that of one sample. A command is not run, and is inconclusive.
 options:
   checks:
     description:
-      - The checks by name. Each has one of C(http), C(prometheus) and C(cloudwatch). None of it is logged.
-      - C(http) takes C(url), C(status) (a list, by default 200), C(body) (text that the first 4 MiB must hold) and
-        C(max_latency). Redirects are not followed.
-      - C(prometheus) takes the server's C(url), a C(query), and C(min) or C(max), which every series must meet.
-      - Both take C(headers), C(timeout) (10 s), C(validate_certs) and C(ca_path).
-      - C(cloudwatch) takes C(alarms), and optionally its own C(region), C(profile) and C(role_arn).
-      - Beside these, C(failure_limit) (1), C(inconclusive_limit) (3) and C(error_limit) (3) say how many such samples
-        a check may have in all.
+      - The checks by name. None of it is logged. The collection's C(docs/checks.md) describes every option.
+      - Each has one of C(http), C(prometheus), C(cloudwatch), C(cloud_monitoring), C(target_health) and C(command).
+      - Beside it, C(failure_limit) (1), C(inconclusive_limit) (3) and C(error_limit) (3) say how many such samples
+        a check may have in all, or with C(in_a_row), between two good ones. C(delay) puts off its first sample, and
+        with C(report_only) it decides nothing.
     type: json
     required: true
   bake:
@@ -41,6 +41,71 @@ options:
     description: The time between samples.
     type: str
     default: 10s
+  facts:
+    description: Values for the placeholders of the same names. A sample that needs a missing one is inconclusive.
+    type: dict
+    version_added: 1.1.0
+    suboptions:
+      stage: {description: The stage's name., type: str}
+      config_id: {description: The config that is being released., type: str}
+      previous_config_id: {description: The config that it replaces., type: str}
+  fleets:
+    description:
+      - The fleets under test, which give C($(groups)), C($(new_instances)), C($(old_instances)), C($(address)) and the
+        target groups of C(target_health). They are read at each sample, and only if a check needs them.
+      - An instance is new if it has both the C(config_id) and the C(launch_template_version), of those that are given.
+    type: list
+    elements: dict
+    version_added: 1.1.0
+    suboptions: &fleet
+      name: {description: The fleet's name., type: str}
+      groups: {description: The names of its Auto Scaling groups., type: list, elements: str, required: true}
+      region: {description: "Its region, if not the task's.", type: str}
+      profile: {description: "A named profile, in place of the task's credentials.", type: str}
+      role_arn: {description: A role to assume., type: str}
+      tag_key: {description: "The tag that holds the config ID, if not C(endpoints-service-config-id).", type: str}
+      config_id: {description: The config ID of a new instance., type: str}
+      launch_template_version: {description: The version number of a new instance., type: str}
+  baseline_fleets:
+    description: Other fleets, whose instances count among C($(old_instances)) unless they are new.
+    type: list
+    elements: dict
+    version_added: 1.1.0
+    suboptions: *fleet
+  allow_commands:
+    description: Without this, a C(command) check is refused.
+    type: bool
+    default: false
+    version_added: 1.1.0
+  folder:
+    description: The working directory of commands.
+    type: path
+    version_added: 1.1.0
+  redact:
+    description: A list of texts to blot out of what a server or a program says. None of it is logged.
+    type: json
+    version_added: 1.1.0
+  probe:
+    description:
+      - In place of a bake, try each check once, except C(http) and C(command), and return RV(doubts).
+      - What a source answers never fails the task.
+    type: bool
+    default: false
+    version_added: 1.1.0
+  stages:
+    description: With O(probe), the stages to hold against their checks. One that bakes too briefly gets a doubt.
+    type: list
+    elements: dict
+    version_added: 1.1.0
+    suboptions:
+      name: {description: The stage's name., type: str, required: true}
+      checks: {description: The names of its checks., type: list, elements: str, required: true}
+      bake: {description: Its bake time., type: str, default: 0s}
+  monitoring_endpoint:
+    description:
+      - Cloud Monitoring's base URL, without C(v1). Read from E(CLOUDSDK_API_ENDPOINT_OVERRIDES_MONITORING) if unset.
+    type: str
+    version_added: 1.1.0
 """
 
 EXAMPLES = r"""
@@ -60,53 +125,116 @@ EXAMPLES = r"""
       alarms:
         cloudwatch: {alarms: [orders-5xx]}
         failure_limit: 0
+
+- name: Compare the new instances of a group with its old ones
+  slipway.rollout.release_check:
+    bake: 15m
+    interval: 1m
+    fleets:
+      - {groups: [orders], launch_template_version: "8"}
+    checks:
+      latency:
+        prometheus:
+          url: https://metrics.example
+          query: avg(orders:latency:p90{instance_id=~"$(new_instances)"})
+          baseline:
+            query: avg(orders:latency:p90{instance_id=~"$(old_instances)"})
+          max: 2
 """
 
 RETURN = r"""
 verdict:
-  description: The worst verdict, of C(failed), C(error), C(inconclusive) and C(passed).
-  returned: success, and when a check does not pass
+  description: The worst verdict of the checks that decide, of C(failed), C(error), C(inconclusive) and C(passed).
+  returned: success, and when a check does not pass, but not from a probe
   type: str
 checks:
   description:
     - For each check by name, its C(verdict), a C(message), the number of C(samples) of each kind, and its last 20
       C(measurements) (C(verdict), C(detail), C(value), C(seconds)).
-  returned: success, and when a check does not pass
+    - For a chart, also C(report_only), C(min), C(max), C(unit), and a C(series) of up to 240 points over the whole bake
+      (C(seconds), C(verdict), C(value), C(baseline)), from which good points are dropped first.
+  returned: success, and when a check does not pass, but not from a probe
   type: dict
+doubts:
+  description: What may keep the checks from judging the release.
+  returned: from a probe
+  type: list
+  elements: str
+  version_added: 1.1.0
 cause:
   description: C(failure) for a failed check, C(error) or C(inconclusive) for those verdicts, or C(input).
   returned: failure
   type: str
 """
 
-from ansible.module_utils.basic import AnsibleModule
+import json
+from contextlib import suppress
+
+from ansible.module_utils.common.parameters import env_fallback
 
 from ..module_utils._asg.connection import AWS_OPTIONS, Accounts
-from ..module_utils._checks.bake import sample_round
-from ..module_utils._checks.definitions import decode_checks, parse_checks
+from ..module_utils._checks.bake import sample_once, sample_round
+from ..module_utils._checks.definitions import decode_checks, parse_checks, runs_a_command
+from ..module_utils._checks.facts import FACTS_OPTION, FLEETS_OPTION
+from ..module_utils._checks.probe import STAGES_OPTION, probe
+from ..module_utils._checks.source import Context
 from ..module_utils._durations import positive_seconds, seconds
+from ..module_utils._endpoints.connection import GCP_OPTIONS, gcp_module
+from ..module_utils._errors import RolloutError
 from ..module_utils._module import Json, finish
 from ..module_utils._polling import Wait
 
 OPTIONS = {
     **AWS_OPTIONS,
+    **GCP_OPTIONS,
     "checks": {"type": "json", "required": True, "no_log": True},
     "bake": {"type": "str", "default": "0s"},
     "interval": {"type": "str", "default": "10s"},
+    "facts": FACTS_OPTION,
+    "fleets": FLEETS_OPTION,
+    "baseline_fleets": FLEETS_OPTION,
+    "allow_commands": {"type": "bool", "default": False},
+    "folder": {"type": "path"},
+    "redact": {"type": "json", "no_log": True},
+    "probe": {"type": "bool", "default": False},
+    "stages": STAGES_OPTION,
+    "monitoring_endpoint": {"type": "str", "fallback": (env_fallback, ["CLOUDSDK_API_ENDPOINT_OVERRIDES_MONITORING"])},
     "resume": {"type": "dict"},
 }
 
 
 def run(params: Json, *, check_mode: bool) -> Json:
-    accounts = Accounts(params)
-    checks = parse_checks(decode_checks(params["checks"]), accounts)
+    definitions = decode_checks(params["checks"])
+    checks, accounts = parse_checks(definitions), Accounts(params)
+    secrets = [secret for check in checks.values() for secret in check.source.secrets]
+    context = Context.of(params, accounts, [*secrets, *_texts_to_redact(params["redact"])])
+    if params["probe"]:
+        return {"changed": False, "doubts": probe(checks, context, params["stages"] or [])} | accounts.debug_result()
+    _refuse_unusable(definitions, allow_commands=params["allow_commands"])
     bake, interval = seconds(params["bake"], "bake"), positive_seconds(params["interval"], "interval")
+    if check_mode:
+        return sample_once(checks, context, interval=interval) | accounts.debug_result()
     wait = Wait.of(params["resume"])
-    return sample_round(checks, wait, bake=bake, interval=interval, only_once=check_mode) | accounts.debug_result()
+    return sample_round(checks, context, wait, bake=bake, interval=interval) | accounts.debug_result()
+
+
+def _texts_to_redact(given: str | None) -> list[str]:
+    with suppress(ValueError):
+        if isinstance(texts := json.loads(given or "[]"), list):
+            return [str(text) for text in texts if text is not None]
+    raise RolloutError("redact must be a list of texts.", cause="input")
+
+
+def _refuse_unusable(definitions: Json, *, allow_commands: bool) -> None:
+    if not definitions:
+        raise RolloutError("checks is empty. Give at least one.", cause="input")
+    for name, definition in definitions.items():
+        if runs_a_command(definition) and not allow_commands:
+            raise RolloutError(f'Check "{name}" runs a command. Set allow_commands to allow that.', cause="input")
 
 
 def main() -> None:
-    module = AnsibleModule(OPTIONS, supports_check_mode=True)
+    module = gcp_module(OPTIONS)
     finish(module, lambda: run(module.params, check_mode=module.check_mode))
 
 

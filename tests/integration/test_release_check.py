@@ -53,7 +53,7 @@ def stops(check, **options):
 
 
 def vector(*values):
-    series = [{"metric": {}, "value": [0, str(value)]} for value in values]
+    series = [{"metric": {}, "value": [time.time(), str(value)]} for value in values]
     return Reply.json(200, {"status": "success", "data": {"resultType": "vector", "result": series}})
 
 
@@ -253,7 +253,7 @@ class TestBake:
 @pytest.mark.parametrize(
     ("kind", "options", "message"),
     [
-        ("htp", {}, "needs exactly one of http, prometheus, cloudwatch."),
+        ("htp", {}, "needs exactly one of http, prometheus, cloudwatch, cloud_monitoring, target_health, command."),
         ("http", {"url": None}, "missing required arguments: url"),
         ("http", {"staus": 200}, "http.staus"),
         *(

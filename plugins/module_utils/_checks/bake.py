@@ -1,54 +1,58 @@
-"""One round of a bake: a sample of every check."""
+"""One round of a bake: a sample of every check that is due."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
 
 from .._errors import RolloutError
 from .._module import Json
 from .._polling import Wait
+from .command import CommandCheck
 from .definitions import Check
-from .verdicts import Tally, Verdict, overall
+from .source import Context, take_sample
+from .verdicts import Verdict, overall
+from .watch import Watch, in_words
 
-_KEPT_MEASUREMENTS = 20
 
-
-def sample_round(checks: dict[str, Check], wait: Wait, *, bake: float, interval: float, only_once: bool) -> Json:
+def sample_round(checks: dict[str, Check], context: Context, wait: Wait, *, bake: float, interval: float) -> Json:
     began = wait.elapsed
-    with ThreadPoolExecutor(len(checks)) as pool:
-        samples = list(pool.map(lambda check: check.sample(), checks.values()))
-    tallies, measurements = {}, {}
-    for (name, check), sample in zip(checks.items(), samples, strict=True):
-        earlier = wait.state.get(name, {"tally": {"allowed": check.allowed}, "measurements": []})
-        tallies[name] = Tally(**earlier["tally"]).after(sample)
-        measurement = {**asdict(sample), "verdict": sample.verdict.value, "seconds": round(began, 1)}
-        measurements[name] = [*earlier["measurements"], measurement][-_KEPT_MEASUREMENTS:]
-
-    if only_once:
-        verdicts = {name: sample.verdict for name, sample in zip(checks, samples, strict=True)}
-        verdict: Verdict | None = next(kind for kind in Verdict if kind in verdicts.values())
-    else:
-        verdicts = {name: tally.verdict or Verdict.INCONCLUSIVE for name, tally in tallies.items()}
-        verdict = overall(list(tallies.values()), baked=began >= bake)
+    watches = [Watch.resume(name, check, wait.state.get(name), baked=began >= bake) for name, check in checks.items()]
+    _sample([watch for watch in watches if watch.is_due(began, bake)], context, began)
+    verdict = overall([watch for watch in watches if not watch.check.report_only], baked=began >= bake)
     if verdict is None:
-        state = {name: {"tally": asdict(tally), "measurements": measurements[name]} for name, tally in tallies.items()}
-        latest = "; ".join(
-            f"{name} {tally.last}: {sample.detail}"
-            for (name, tally), sample in zip(tallies.items(), samples, strict=True)
-        )
-        due = min(began + interval, bake) if began < bake else began + interval
-        return wait.unfinished(state, f"{began:.0f} of {bake:g} s: {latest}", max(0, due - wait.elapsed))
+        progress = "; ".join(watch.progress() for watch in watches)
+        milestones = [bake, *(check.delay for check in checks.values())]
+        due = min([began + interval, *(moment for moment in milestones if moment > began)])
+        state = {watch.name: watch.saved() for watch in watches}
+        return wait.unfinished(state, f"Baking for {in_words(bake)}: {progress}", max(0, due - wait.elapsed))
 
-    results = {
-        name: {
-            "verdict": verdicts[name].value,
-            "message": tally.describe(name),
-            "samples": {kind.value: tally.counts.get(kind, 0) for kind in Verdict},
-            "measurements": measurements[name],
-        }
-        for name, tally in tallies.items()
-    }
+    results = {watch.name: watch.result(watch.verdict or Verdict.INCONCLUSIVE, interval) for watch in watches}
     result: Json = {"changed": False, "verdict": verdict.value, "checks": results}
-    if verdict is Verdict.PASSED or only_once:
-        return result
-    message = " ".join(tally.describe(name) for name, tally in tallies.items() if tally.verdict is verdict)
-    raise RolloutError(message, **result, cause="failure" if verdict is Verdict.FAILED else result["verdict"])
+    if verdict is Verdict.PASSED:
+        reported = [one["message"] for one in results.values() if one["verdict"] != Verdict.PASSED]
+        return result | ({"warnings": [f"{text} It only reports." for text in reported]} if reported else {})
+    deciding = [watch for watch in watches if watch.verdict is verdict and not watch.check.report_only]
+    message = " ".join(results[watch.name]["message"] for watch in deciding)
+    raise RolloutError(message, **result, cause="failure" if verdict is Verdict.FAILED else verdict.value)
+
+
+def sample_once(checks: dict[str, Check], context: Context, *, interval: float) -> Json:
+    """For check mode, in which nothing was released: no delay, no command and no failure."""
+    watches = [Watch.resume(name, check, None, baked=True) for name, check in checks.items()]
+    _sample([watch for watch in watches if not isinstance(watch.check.source, CommandCheck)], context, 0)
+    verdicts = {watch.name: _at_first_sight(watch) for watch in watches}
+    deciding = [verdicts[watch.name] for watch in watches if not watch.check.report_only]
+    return {
+        "changed": False,
+        "verdict": min(deciding, key=list(Verdict).index, default=Verdict.PASSED).value,
+        "checks": {watch.name: watch.result(verdicts[watch.name], interval) for watch in watches},
+    }
+
+
+def _at_first_sight(watch: Watch) -> Verdict:
+    return watch.verdict or Verdict(watch.last or Verdict.INCONCLUSIVE)
+
+
+def _sample(watches: list[Watch], context: Context, now: float) -> None:
+    with ThreadPoolExecutor(len(watches) or 1) as pool:
+        samples = list(pool.map(lambda watch: take_sample(watch.check.source, context), watches))
+    for watch, sample in zip(watches, samples, strict=True):
+        watch.add(sample, now)

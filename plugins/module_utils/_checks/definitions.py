@@ -1,37 +1,54 @@
-"""Checks as users define them."""
+"""Checks as users define them, and the registry of their kinds."""
 
 import json
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
-from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-
-from .._asg.connection import Accounts
+from .._durations import seconds
 from .._errors import RolloutError
 from .._module import Json
+from .alarms import AlarmsCheck
+from .cloud_monitoring import CloudMonitoringCheck
 from .cloudwatch import CloudWatchCheck
+from .command import CommandCheck
+from .options import OptionError, at, validated, whole, without_nulls
+from .placeholders import names_in
 from .prometheus import PrometheusCheck
-from .verdicts import Sample, Verdict
+from .source import Source
+from .target_health import TargetHealthCheck
+from .verdicts import Verdict
 from .web import HttpCheck
 
-_KINDS = {"http": HttpCheck.OPTIONS, "prometheus": PrometheusCheck.OPTIONS, "cloudwatch": CloudWatchCheck.OPTIONS}
+# Where a key has several forms, each is named for the option that selects it.
+KINDS: dict[str, dict[str, type[Source]]] = {
+    "http": {"url": HttpCheck},
+    "prometheus": {"query": PrometheusCheck},
+    "cloudwatch": {"alarms": AlarmsCheck, "query": CloudWatchCheck},
+    "cloud_monitoring": {"query": CloudMonitoringCheck},
+    "target_health": {"target_groups": TargetHealthCheck},
+    "command": {"argv": CommandCheck},
+}
 _BUDGETS = {
     Verdict.FAILED: ("failure_limit", 1),
     Verdict.INCONCLUSIVE: ("inconclusive_limit", 3),
     Verdict.ERROR: ("error_limit", 3),
 }
-_OPTIONS = {
-    **{kind: {"type": "dict", "options": options} for kind, options in _KINDS.items()},
-    **{option: {"type": "int", "default": default} for option, default in _BUDGETS.values()},
+CHECK_OPTIONS: Json = {
+    **{kind: {"type": "dict"} for kind in KINDS},
+    **{option: {"type": "float", "default": default} for option, default in _BUDGETS.values()},
+    "delay": {"type": "raw", "default": 0},
+    "report_only": {"type": "bool", "default": False},
+    "in_a_row": {"type": "bool", "default": False},
 }
 
 
 @dataclass(frozen=True)
 class Check:
-    sample: Callable[[], Sample]
+    source: Source
     allowed: dict[str, int]
+    delay: float
+    report_only: bool
+    in_a_row: bool
 
 
 def decode_checks(text: str) -> Json:
@@ -41,36 +58,57 @@ def decode_checks(text: str) -> Json:
     raise RolloutError("checks must be a dict of checks by name.", cause="input")
 
 
-def parse_checks(given: Json, accounts: Accounts) -> dict[str, Check]:
-    if not given:
-        raise RolloutError("checks is empty. Give at least one.", cause="input")
+def parse_checks(given: Json, _accounts: object = None) -> dict[str, Check]:
     checks = {}
     for name, definition in given.items():
         try:
-            checks[name] = _parse(definition, accounts)
+            checks[name] = parse_check(definition)
+            checks[name].source.load_files()
         except RolloutError as error:
             raise RolloutError(f'Check "{name}": {error}', cause="input") from error
     return checks
 
 
-def _parse(definition: Any, accounts: Accounts) -> Check:
-    if not isinstance(definition, dict) or sum(definition.get(kind) is not None for kind in _KINDS) != 1:
-        raise RolloutError(f"needs exactly one of {', '.join(_KINDS)}.")
-    validated = ArgumentSpecValidator(_OPTIONS).validate(_without_nulls(definition))
-    if validated.error_messages:
-        raise RolloutError(validated.errors.msg)
-    options = validated.validated_parameters
-    allowed = {verdict.value: options[option] for verdict, (option, _) in _BUDGETS.items()}
-    if min(allowed.values()) < 0:
-        raise RolloutError("a limit cannot be negative.")
-    if options["http"]:
-        return Check(HttpCheck(options["http"]).sample, allowed)
-    if options["prometheus"]:
-        return Check(PrometheusCheck(options["prometheus"]).sample, allowed)
-    return Check(CloudWatchCheck(options["cloudwatch"], accounts).sample, allowed)
+def validate_checks(checks: Json) -> None:
+    """Reaches no network, and runs no command."""
+    parse_checks(checks)
 
 
-def _without_nulls(options: Json) -> Json:
-    """A manifest spells out what was left unset as null."""
-    given = {key: value for key, value in options.items() if value is not None}
-    return {key: _without_nulls(value) if isinstance(value, dict) else value for key, value in given.items()}
+def parse_check(definition: object) -> Check:
+    """Raises an OptionError."""
+    given = without_nulls(definition) if isinstance(definition, dict) else {}
+    if len(kinds := [kind for kind in KINDS if kind in given]) != 1:
+        raise OptionError(f"needs exactly one of {', '.join(KINDS)}.")
+    options = validated(CHECK_OPTIONS, given)
+    with at(kinds[0]):
+        source = _source(kinds[0], options[kinds[0]])
+    with at("delay"):
+        delay = seconds(options["delay"], "delay")
+    allowed = {verdict.value: whole(options, option) for verdict, (option, _) in _BUDGETS.items()}
+    return Check(source, allowed, delay, options["report_only"], options["in_a_row"])
+
+
+def runs_a_command(check: Json) -> bool:
+    return check.get("command") is not None
+
+
+def without_secrets(check: Json) -> Json:
+    """A key may be rotated between a plan and its release, and must not be guessable from the plan's checksum."""
+    shown = dict(check)
+    for kind, forms in KINDS.items():
+        if check.get(kind):
+            secret = {option for form in forms.values() for option in form.SECRET_OPTIONS}
+            shown[kind] = {option: value for option, value in check[kind].items() if option not in secret}
+    return shown
+
+
+def _source(kind: str, given: Json) -> Source:
+    forms = KINDS[kind]
+    chosen = [form for option, form in forms.items() if option in given or len(forms) == 1]
+    if len(chosen) != 1:
+        raise OptionError(f"{kind} needs exactly one of {' and '.join(forms)}.")
+    # Under its own key, so that Ansible's messages name the kind.
+    options = validated({kind: {"type": "dict", "options": chosen[0].OPTIONS}}, {kind: given})[kind]
+    if "address" in names_in(options) and not chosen[0].CALLS_THE_SERVICE:
+        raise OptionError("only an http or a command check can use $(address).")
+    return chosen[0](options)

@@ -1,9 +1,12 @@
 """From samples to verdicts, each kind of bad sample with its own budget."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import Protocol
 
 from .._words import count
+from .judges import Pair
 
 
 class Verdict(StrEnum):
@@ -15,54 +18,76 @@ class Verdict(StrEnum):
     PASSED = "passed"
 
 
+WORDING = {
+    Verdict.FAILED: "failed",
+    Verdict.ERROR: "could not measure",
+    Verdict.INCONCLUSIVE: "is inconclusive",
+    Verdict.PASSED: "passed",
+}
+
+
+class Standing(Protocol):
+    """A check's verdict so far, and that of its latest sample."""
+
+    @property
+    def verdict(self) -> Verdict | None: ...
+
+    @property
+    def last(self) -> str | None: ...
+
+
 @dataclass(frozen=True)
 class Sample:
     verdict: Verdict
     detail: str
     value: float | None = None
+    pair: Pair | None = None  # For a check with a baseline.
 
 
 @dataclass(frozen=True)
 class Tally:
     allowed: dict[str, int]
+    in_a_row: bool = False
     counts: dict[str, int] = field(default_factory=dict)
+    spent: dict[str, int] = field(default_factory=dict)  # What counts against each budget.
     details: dict[str, str] = field(default_factory=dict)  # The latest of each kind.
     last: str | None = None
 
     def after(self, sample: Sample) -> "Tally":
         kind = sample.verdict.value
         counts = self.counts | {kind: self.counts.get(kind, 0) + 1}
-        return replace(self, counts=counts, details=self.details | {kind: sample.detail}, last=kind)
+        spent = self.spent | {kind: self.spent.get(kind, 0) + 1}
+        # Only a good sample ends a run of bad ones, or failures between errors would never add up.
+        if self.in_a_row and sample.verdict is Verdict.PASSED:
+            spent = {bad: spent[bad] for bad, limit in self.allowed.items() if spent.get(bad, 0) > limit}
+        return replace(self, counts=counts, spent=spent, details=self.details | {kind: sample.detail}, last=kind)
 
     @property
     def verdict(self) -> Verdict | None:
         """None while the latest sample is bad but within its budget: only another sample can settle that."""
         for verdict in Verdict:
-            if verdict in self.allowed and self.counts.get(verdict, 0) > self.allowed[verdict]:
+            if verdict in self.allowed and self.spent.get(verdict, 0) > self.allowed[verdict]:
                 return verdict
         return Verdict.PASSED if self.last == Verdict.PASSED else None
 
     def describe(self, name: str) -> str:
-        kind = self.verdict or Verdict(self.last or Verdict.INCONCLUSIVE)
-        samples, detail = count(self.counts[kind], "sample"), self.details[kind]
+        if self.last is None:
+            return f'Check "{name}" took no sample.'
+        kind = self.verdict or Verdict(self.last)
         if kind is Verdict.PASSED:
             taken = count(sum(self.counts.values()), "sample")
-            return f'Check "{name}" passed: {detail} ({self.counts[kind]} of {taken}).'
-        wording = {
-            Verdict.FAILED: "failed",
-            Verdict.ERROR: "could not measure",
-            Verdict.INCONCLUSIVE: "is inconclusive",
-        }
-        return f'Check "{name}" {wording[kind]}: {detail} in {samples} ({self.allowed[kind]} allowed).'
+            return f'Check "{name}" passed: {self.details[kind]} ({self.counts[kind]} of {taken}).'
+        samples = count(self.spent[kind], "sample") + (" in a row" if self.in_a_row else "")
+        return f'Check "{name}" {WORDING[kind]}: {self.details[kind]} in {samples} ({self.allowed[kind]} allowed).'
 
 
-def overall(tallies: list[Tally], *, baked: bool) -> Verdict | None:
+def overall(standings: Sequence[Standing], *, baked: bool) -> Verdict | None:
     """None means that sampling goes on."""
-    verdicts = {tally.verdict for tally in tallies}
+    verdicts = {standing.verdict for standing in standings}
     if Verdict.FAILED in verdicts:
         return Verdict.FAILED
     # A check that is failing decides between a rollback and a mere stop, so it is heard out.
-    if any(tally.last == Verdict.FAILED for tally in tallies):
+    if any(standing.last == Verdict.FAILED for standing in standings):
         return None
     for verdict in (Verdict.ERROR, Verdict.INCONCLUSIVE):
         if verdict in verdicts:

@@ -3,7 +3,7 @@ import math
 
 import pytest
 
-from ansible_collections.slipway.rollout.plugins.module_utils._checks.prometheus import judge_values
+from ansible_collections.slipway.rollout.plugins.module_utils._checks.metrics import judge_values
 from ansible_collections.slipway.rollout.plugins.module_utils._checks.verdicts import Sample, Tally, Verdict, overall
 from ansible_collections.slipway.rollout.plugins.module_utils._durations import seconds
 from ansible_collections.slipway.rollout.plugins.module_utils._errors import RolloutError

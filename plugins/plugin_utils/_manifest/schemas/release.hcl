@@ -24,14 +24,6 @@ type "whole" {
   }
 }
 
-type "url" {
-  shape = string
-  validation {
-    condition     = can(regex("^https?://[^/ ]\\S*$", self))
-    error_message = "a URL starts with http:// or https:// and has no spaces."
-  }
-}
-
 type "service" {
   shape = object({
     name      = optional(string)
@@ -139,61 +131,105 @@ type "fleet" {
   }
 }
 
+# Checks have only their shapes here. Their rules and defaults are in module_utils/_checks, as release_check needs them too.
+
 type "http" {
   shape = object({
-    url            = type.url
+    url            = string
+    method         = optional(string)
+    request_body   = optional(string)
+    requests       = optional(number)
     status         = optional(any)
     body           = optional(string)
-    max_latency    = optional(type.period)
+    max_latency    = optional(string)
     headers        = optional(map(string))
-    timeout        = optional(type.period)
+    timeout        = optional(string)
     validate_certs = optional(bool)
     ca_path        = optional(string)
   })
-  validation {
-    for_each      = flatten([self.status])
-    condition     = each.value == null || try(each.value >= 100 && each.value <= 599, false)
-    at            = self.status
-    error_message = "this is an HTTP status such as 200, or a list of them."
-  }
+}
+
+type "baseline" {
+  shape = object({
+    query = string
+    total = optional(string)
+  })
 }
 
 type "prometheus" {
   shape = object({
-    url            = type.url
+    url            = string
     query          = string
+    total          = optional(string)
+    baseline       = optional(type.baseline)
+    tolerance      = optional(number)
     min            = optional(number)
     max            = optional(number)
     headers        = optional(map(string))
-    timeout        = optional(type.period)
+    timeout        = optional(string)
     validate_certs = optional(bool)
     ca_path        = optional(string)
   })
-  validation {
-    condition     = self.min != null || self.max != null
-    error_message = "a Prometheus check needs min or max."
-  }
-  validation {
-    condition     = self.min == null || self.max == null || self.min <= self.max
-    error_message = "min is above max, so this could never pass."
-  }
+}
+
+type "cloud_monitoring" {
+  shape = object({
+    project   = optional(string)
+    query     = string
+    total     = optional(string)
+    baseline  = optional(type.baseline)
+    tolerance = optional(number)
+    min       = optional(number)
+    max       = optional(number)
+    timeout   = optional(string)
+  })
+}
+
+type "cloudwatch" {
+  shape = object({
+    alarms = optional(list(string))
+    metrics = optional(map(object({
+      namespace  = string
+      name       = string
+      dimensions = optional(map(string))
+      stat       = string
+    })))
+    query     = optional(string)
+    total     = optional(string)
+    baseline  = optional(type.baseline)
+    tolerance = optional(number)
+    min       = optional(number)
+    max       = optional(number)
+    period    = optional(string)
+    region    = optional(string)
+    profile   = optional(string)
+    role_arn  = optional(string)
+  })
+}
+
+type "command" {
+  shape = object({
+    argv    = list(string)
+    env     = optional(map(string))
+    timeout = optional(string)
+  })
 }
 
 type "check" {
   shape = object({
-    http       = optional(type.http)
-    prometheus = optional(type.prometheus)
-    cloudwatch = optional(object({
-      alarms   = list(string)
-      region   = optional(string)
-      profile  = optional(string)
-      role_arn = optional(string)
-    }))
-    failure_limit      = optional(type.whole)
-    inconclusive_limit = optional(type.whole)
-    error_limit        = optional(type.whole)
+    http               = optional(type.http)
+    prometheus         = optional(type.prometheus)
+    cloudwatch         = optional(type.cloudwatch)
+    cloud_monitoring   = optional(type.cloud_monitoring)
+    target_health      = optional(object({ target_groups = optional(list(string)) }))
+    command            = optional(type.command)
+    failure_limit      = optional(number)
+    inconclusive_limit = optional(number)
+    error_limit        = optional(number)
+    in_a_row           = optional(bool)
+    delay              = optional(string)
+    report_only        = optional(bool)
   })
-  exactly_one_of = ["http", "prometheus", "cloudwatch"]
 }
 
 type "stage" {

@@ -1,0 +1,101 @@
+"""The interface of every kind of check."""
+
+import os
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from .._asg.batches import in_parallel
+from .._asg.connection import Accounts
+from .._errors import RolloutError
+from .._module import Json
+from .facts import Facts, NoEvidenceError
+from .judges import Judge
+from .placeholders import Values
+from .redaction import Redactor
+from .verdicts import Sample, Verdict
+
+_SECRET_NAME = re.compile("secret|token|password|(api|access)_key|account_contents", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the checks of one round share."""
+
+    params: Json
+    accounts: Accounts
+    facts: Facts
+    values: Values
+    redactor: Redactor
+    is_probe: bool = False
+
+    @classmethod
+    def of(cls, params: Json, accounts: Accounts, secrets: Iterable[str]) -> "Context":
+        facts, redactor = Facts(params, accounts), Redactor()
+        # A command inherits the environment, and may print it.
+        redactor.hide(*(value for name, value in os.environ.items() if _SECRET_NAME.search(name)))
+        redactor.hide(*(str(value) for name, value in params.items() if value and _SECRET_NAME.search(name)))
+        redactor.hide(*secrets)
+        return cls(params, accounts, facts, facts.values, redactor)
+
+
+class SourceError(RolloutError):
+    """A source gave no result. The text is ours, with the server's part already cleaned."""
+
+
+class Source(ABC):
+    """The constructor holds every rule about the options, and reaches neither a file nor the network."""
+
+    OPTIONS: ClassVar[Json]
+    SECRET_OPTIONS: ClassVar[tuple[str, ...]] = ()
+    CALLS_THE_SERVICE: ClassVar[bool] = False  # As a client does: it takes $(address), and a probe leaves it alone.
+
+    low: float | None = None
+    high: float | None = None
+    unit: str | None = None
+    spacing: float = 0  # Samples closer together than this would count the same data twice.
+    secrets: tuple[str, ...] = ()
+
+    @abstractmethod
+    def __init__(self, options: Json) -> None: ...
+
+    @abstractmethod
+    def sample(self, context: Context) -> Sample:
+        """May raise a RolloutError in place of returning an inconclusive sample or an error."""
+
+    def load_files(self) -> None:  # noqa: B027
+        """Reads what the options name, so that a missing file shows before any sample."""
+
+    def new_judge(self) -> Judge | None:
+        return None
+
+    def looks_back(self) -> float:
+        """How many seconds of the past the latest sample rests on."""
+        return 0
+
+
+def take_sample(source: Source, context: Context) -> Sample:
+    try:
+        return source.sample(context)
+    except NoEvidenceError as error:
+        return Sample(Verdict.INCONCLUSIVE, str(error))
+    except SourceError as error:
+        return Sample(Verdict.ERROR, str(error))
+    except RolloutError as error:
+        return Sample(Verdict.ERROR, context.redactor.clean(str(error)))
+
+
+def on_each_address(sample: Callable[[Values], Sample], context: Context, placeholders: set[str]) -> Sample:
+    """The worst of one sample for each new instance, or just one sample if `$(address)` is not used."""
+    if "address" not in placeholders:
+        return sample(context.values)
+
+    def sample_at(address: str) -> Sample:
+        return sample(lambda name: [address] if name == "address" else context.values(name))
+
+    samples = in_parallel(sample_at, context.facts.addresses())
+    worst = min(samples, key=lambda one: (list(Verdict).index(one.verdict), -(one.value or 0)))
+    alike = sum(one.verdict is worst.verdict for one in samples)
+    return replace(worst, detail=f"{worst.detail} ({alike} of {len(samples)} new instances {worst.verdict})")

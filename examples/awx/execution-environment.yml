@@ -16,6 +16,3 @@ dependencies:
 additional_build_steps:
   prepend_galaxy:
     - RUN $PKGMGR install -y git-core
-  append_final:
-    # python-hcl2 caches its grammar in its own folder, which a job cannot write to.
-    - RUN $PYCMD -c "import hcl2; hcl2.loads('')"

@@ -15,7 +15,7 @@ description:
   - Strings in the result are never templated, so a Jinja expression in a manifest stays text.
   - C(docs/manifests.md) in the collection is the reference for expressions, functions, schemas and limits.
 requirements:
-  - python-hcl2 >= 8.3, < 9, for HCL manifests and for all schemas
+  - google-re2, where a manifest or a schema of your own uses a regular expression
 options:
   _terms:
     description:
@@ -34,6 +34,14 @@ options:
       - Outside values. Each key is a name that the expressions of an HCL manifest may use.
       - The values may be vaulted. No error shows them, or anything computed from them.
     type: dict
+  dialect:
+    description:
+      - With V(terraform), O(schema) is read as Terraform reads a C(variables.tf). Null is then a value of every type,
+        and takes a variable's default only with C(nullable = false).
+      - Without it, null means "not set".
+    type: str
+    choices: [terraform]
+    version_added: 1.1.0
   result:
     description:
       - A value for the schema's C(postcondition) blocks to judge. Without it, they are skipped.
@@ -49,6 +57,10 @@ EXAMPLES = r"""
 - name: Load partners, with every default filled in
   ansible.builtin.set_fact:
     exchange: "{{ lookup('slipway.rollout.manifest', 'partners.yml', schema='partners.schema.hcl') }}"
+
+- name: Check a Terraform module's inputs by its own variables
+  ansible.builtin.set_fact:
+    inputs: "{{ lookup('slipway.rollout.manifest', 'prod.tfvars', schema='variables.tf', dialect='terraform') }}"
 
 - name: Judge what was installed by the schema's postconditions
   ansible.builtin.set_fact:
@@ -69,7 +81,6 @@ from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleError
-from ansible.module_utils.basic import missing_required_lib
 from ansible.plugins.lookup import LookupBase
 
 from ..plugin_utils._manifest.load import BUILT_IN_SCHEMAS, NO_RESULT, ManifestError, load_manifest
@@ -78,24 +89,26 @@ from ..plugin_utils._manifest.load import BUILT_IN_SCHEMAS, NO_RESULT, ManifestE
 class LookupModule(LookupBase):
     def run(self, terms: list[Any], variables: dict[str, Any] | None = None, **kwargs: Any) -> list[dict[str, Any]]:
         # The options are not read through set_options, whose type errors would print the context.
-        if unknown := sorted(kwargs.keys() - {"schema", "context", "result"}):
-            raise AnsibleError(f"Unknown option {unknown[0]!r}. The options are schema, context and result.")
+        if unknown := sorted(kwargs.keys() - {"schema", "context", "dialect", "result"}):
+            raise AnsibleError(f"Unknown option {unknown[0]!r}. The options are schema, context, dialect and result.")
         schema, context, result = kwargs.get("schema"), kwargs.get("context"), kwargs.get("result", NO_RESULT)
         if not isinstance(context, Mapping | None):
             raise AnsibleError("context must be a dictionary, such as {'var': {'env': 'prod'}}.")
+        if (dialect := kwargs.get("dialect")) not in (None, "terraform"):
+            raise AnsibleError("dialect must be 'terraform', or be left out.")
+        if dialect and (schema is None or str(schema) in BUILT_IN_SCHEMAS):
+            raise AnsibleError("dialect says how to read a schema of your own. Give one, as in schema='variables.tf'.")
         if schema is not None and str(schema) not in BUILT_IN_SCHEMAS:
             schema = self._find(schema, variables)
         try:
             return [
-                load_manifest(self._find(term, variables), schema=schema, context=context, result=result)
+                load_manifest(
+                    self._find(term, variables), schema=schema, context=context, result=result, dialect=dialect
+                )
                 for term in terms
             ]
         except ManifestError as error:
             report = str(error)
-        except ModuleNotFoundError as error:
-            if error.name not in ("hcl2", "lark"):
-                raise
-            report = missing_required_lib("python-hcl2")
         # Raised out here, or Ansible would print the report again as the cause.
         raise AnsibleError(f"\n{report}")
 

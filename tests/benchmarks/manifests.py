@@ -17,7 +17,7 @@ from tests.playbook import run_tasks
 RUNS = 9
 LINES_PER_FLEET = 10
 
-# Ansible forks a worker for each task, so a lookup also pays for its imports and python-hcl2's grammar.
+# Ansible forks a worker for each task, so a lookup also pays for its imports.
 FIRST_LOAD = """
 import sys, time, pathlib, ansible.executor.task_executor
 start = time.perf_counter()

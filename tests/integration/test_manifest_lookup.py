@@ -34,6 +34,8 @@ FILES = {
           error_message = "got ${result}, not ${var.size}."
         }
     """,
+    "variables.tf": 'variable "name" { default = "x" }',
+    "null.tfvars": "name = null",
     "roles/reader/files/own.json": '{"found": "in the role"}',
     "roles/reader/tasks/main.yml": """
         - name: role
@@ -46,6 +48,8 @@ LOOKUPS = {
     "missing": "'gone.hcl'",
     "misspelt option": "'site.yml', shema='release'",
     "postcondition": "'site.yml', schema='schemas/site.hcl', result=2",
+    "misspelt dialect": "'null.tfvars', schema='variables.tf', dialect='tf'",
+    "terraform": "'null.tfvars', schema='variables.tf', dialect='terraform'",
     "yaml": "'site.yml', schema='schemas/site.hcl', result=1",
     "hcl": "'site.hcl', context=outside",
 }
@@ -95,6 +99,10 @@ def test_a_schema_beside_the_playbook_normalises_yaml(run):
     assert value(run, "yaml") == {"name": "no", "braces": "{{ 6 * 7 }}", "size": 1}
 
 
+def test_terraforms_dialect_keeps_a_null(run):
+    assert value(run, "terraform") == {"name": None}
+
+
 def test_a_relative_path_is_found_in_the_role(run):
     assert value(run, "role") == {"found": "in the role"}
 
@@ -114,6 +122,7 @@ def test_all_mistakes_reach_the_user_without_the_secret_or_a_traceback(run):
         ("not a dictionary", "context must be a dictionary"),
         ("missing", "Cannot find 'gone.hcl'"),
         ("misspelt option", "Unknown option 'shema'"),
+        ("misspelt dialect", "dialect must be 'terraform'"),
         ("postcondition", "site.yml: got 2, not 1."),
     ],
 )

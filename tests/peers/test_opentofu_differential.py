@@ -15,6 +15,7 @@ from ansible_collections.slipway.rollout.plugins.plugin_utils._manifest.load imp
 from ansible_collections.slipway.rollout.plugins.plugin_utils._manifest.templatefile import render_template
 from tests.playbook import ROOT
 from tests.unit.hcl.evaluation import outcome, read_exactly, same
+from tests.unit.manifest.test_terraform_variables import NULLS
 
 TOFU = shutil.which("tofu") or shutil.which("tofu", path=ROOT / ".cache/peers/tofu/bin")
 pytestmark = pytest.mark.skipif(not TOFU, reason="OpenTofu is not installed: run tests/peers/install.sh")
@@ -162,3 +163,11 @@ def test_random_templates_give_the_text_of_opentofus_templatefile_or_fail_like_i
     compared = [(text, rendered(path), answer) for (path, text), answer in zip(templates.items(), theirs, strict=True)]
     assert [case for case in compared if not same(*case[1:])] == []
     assert sum("expect" in answer for answer in theirs) > len(theirs) / 2
+
+
+def test_opentofu_treats_a_variables_null_as_the_unit_tests_expect(tmp_path):
+    settings, given, expected = zip(*NULLS, strict=True)
+    (tmp_path / "variables.tf").write_text("".join(f'variable "v{n}" {{\n{s}\n}}\n' for n, s in enumerate(settings)))
+    (tmp_path / "terraform.tfvars").write_text("".join(f"v{n} = {value}\n" for n, value in enumerate(given)))
+    answers = ask_opentofu([f"var.v{n}" for n in range(len(NULLS))], tmp_path)
+    assert answers == [{"expect": value} for value in expected]

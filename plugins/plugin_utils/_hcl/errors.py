@@ -11,6 +11,9 @@ HIDDEN = "(hidden)"
 
 
 class Source:
+    is_built_in = False  # it is one of the collection's own schemas
+    is_confidential = False  # it may hold a sensitive value, so no error shows its text
+
     def __init__(self, name: str, text: str) -> None:
         self.name = name
         self.text = text
@@ -36,6 +39,10 @@ class Span(NamedTuple):
     @property
     def column(self) -> int:
         return self.start - self.source.line_starts[self.line - 1] + 1
+
+    def shown(self, text: str) -> str:
+        """Text from here that may be meant as a value, such as a password without its quote marks."""
+        return HIDDEN if self.source.is_confidential else text
 
     def to(self, last: "Span") -> "Span":
         return Span(self.source, self.start, last.end)
@@ -99,7 +106,9 @@ def combined(errors: Collection[HclError]) -> HclError:
 
 
 def quote(text: str) -> str:
-    return json.dumps(text if len(text) <= 60 else text[:57] + "...", ensure_ascii=False)
+    """Spells out invisible characters, which may be all that sets a key apart from the right one."""
+    quoted = json.dumps(text if len(text) <= 60 else text[:57] + "...", ensure_ascii=False)
+    return "".join(character if character.isprintable() else json.dumps(character)[1:-1] for character in quoted)
 
 
 def listing(words: Iterable[str], conjunction: str = "and") -> str:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from . import nodes, operators
-from .conditionals import evaluate_conditional
+from .branches import fit_to_other_branch, type_of
 from .convert import convert, require
 from .errors import HIDDEN, HclError, Problem, RefusedError, Span, combined, mistake
 from .functions.table import find_function
@@ -166,6 +166,16 @@ class Evaluator:
         convert(right, BOOL)
         return left
 
+    def _conditional(self, node: nodes.Conditional, scope: Scope) -> Value:
+        holds = self.typed(node.condition, scope, BOOL).data
+        taken, other = (node.if_true, node.if_false) if holds else (node.if_false, node.if_true)
+        value = self.evaluate(taken, scope)
+        other_type = type_of(other, lambda part: self.evaluate(part, scope))
+        if value.broken or other_type in (ANY, value.type):
+            return value
+        self.budget.spend(value.size)
+        return fit_to_other_branch(value, other_type, is_first=holds)
+
     def _traversal(self, node: nodes.Traversal, scope: Scope) -> Value:
         namespace = scope.get(node.start.name) if isinstance(node.start, nodes.Name) else None
         if not isinstance(namespace, dict):
@@ -312,7 +322,7 @@ _HANDLERS: dict[type, Callable[[Evaluator, Any, Scope], Value]] = {
     nodes.ObjectOf: Evaluator._object,
     nodes.Unary: Evaluator._unary,
     nodes.Operations: Evaluator._operations,
-    nodes.Conditional: evaluate_conditional,
+    nodes.Conditional: Evaluator._conditional,
     nodes.Traversal: Evaluator._traversal,
     nodes.For: Evaluator._for,
     nodes.Call: Evaluator._call,

@@ -16,7 +16,7 @@ MAX_RANGE = 1024  # as in Terraform
 MAX_EXPONENT = 1000
 MAX_FORMAT_WIDTH = 1000
 MAX_PATTERN_CHARACTERS = 10_000
-MAX_PATTERN_SECONDS = 1
+MAX_PATTERN_WORK = 1_000_000_000  # a pattern's instructions, times the characters of the text
 MAX_STEPS = 2_000_000
 MAX_SECONDS = 20
 

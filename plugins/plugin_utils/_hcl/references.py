@@ -37,7 +37,7 @@ def free_names(expression: Expression) -> Iterator[nodes.Name]:
 
 
 def _undeclared(root: nodes.Name, names: Names, *, is_bare: bool) -> Problem:
-    message = f"nothing is named {quote(root.name)}."
+    message = f"nothing is named {root.span.shown(quote(root.name))}."
     for namespace, members in names.items():
         if members and root.name in members:
             return Problem(root.span, f'{message} Did you mean "{namespace}.{root.name}"?')

@@ -1,8 +1,10 @@
 """Splits HCL into tokens. A string or heredoc is one token that holds its own pieces."""
 
 import re
+import unicodedata
 from typing import NamedTuple
 
+from ...module_utils._invisible import is_invisible
 from .errors import HclError, Problem, Source, Span, mistake, quote, refusal
 from .limits import MAX_DEPTH, MAX_TOKENS, TOO_DEEP
 
@@ -43,7 +45,7 @@ class Token(NamedTuple):
     kind: str  # "name", "number", "string", "heredoc", "newline", "end", or the symbol itself
     span: Span
     pieces: "tuple[Text | Insert, ...]" = ()
-    items: "tuple[list[Token], ...]" = ()  # in an "object" or "body", which layout.py makes; each ends with an "end"
+    inside: "tuple[Token, ...]" = ()  # what an opening bracket holds, and its closer, once brackets are nested
 
 
 class Text(NamedTuple):
@@ -120,9 +122,7 @@ class Scanner:
         if kind == "heredoc":
             return self._heredoc(span)
         if kind == "stray":
-            character = span.text
-            name = quote(character) if character.isprintable() else f"the invisible character U+{ord(character):04X}"
-            raise mistake(_STRAY_HINTS.get(character, f"{name} has no meaning outside a string. Remove it."), span)
+            raise mistake(_STRAY_HINTS.get(span.text) or _meaningless(span.text), span)
         return Token(kind, span)
 
     def _quoted(self, opening: Span) -> Token:
@@ -167,7 +167,8 @@ class Scanner:
         if len(escape) > 2 and (code := int(escape.lstrip("\\uU"), 16)) <= 0x10FFFF and not 0xD800 <= code <= 0xDFFF:
             return chr(code)
         span = Span(self._source, offset + match.start(), offset + match.end())
-        self._problems.append(Problem(span, f'"{escape}" is not an escape. For a backslash, write two: "\\{escape}".'))
+        written, mended = span.shown(f'"{escape}"'), span.shown(f'"\\{escape}"')
+        self._problems.append(Problem(span, f"{written} is not an escape. For a backslash, write two: {mended}."))
         return escape
 
     def _insert(self) -> Insert:
@@ -190,6 +191,15 @@ class Scanner:
 
 class _UnclosedStringError(HclError):
     pass
+
+
+def _meaningless(character: str) -> str:
+    if not is_invisible(character):
+        return f"{quote(character)} has no meaning outside a string. Remove it."
+    code, name = f"U+{ord(character):04X}", unicodedata.name(character, "control character")
+    return (
+        f"the invisible character {code} has no meaning outside a string. Remove it, or type a space for this {name}."
+    )
 
 
 def _never_closed(opening: Span) -> HclError:

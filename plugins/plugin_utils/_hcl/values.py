@@ -34,7 +34,7 @@ class Value:
         self.type = type_
         self.data = data
         self.origin = origin
-        self.secret = secret  # it is, holds or is made from an outside value
+        self.secret = secret  # it is, holds or is made from a value from context, or a sensitive one
 
     def copy(self, origin: Span | None, path: str = "") -> "Value":
         twin = Value(self.type, self.data, origin, secret=self.secret)
@@ -265,7 +265,10 @@ def describe(value: Value) -> str:
         return "null"
     if value.is_sequence or value.is_mapping:
         return value.type.noun
-    return f"{value.type.noun} from context" if value.secret else f"the {value.type.kind} {show(value)}"
+    if not value.secret:
+        return f"the {value.type.kind} {show(value)}"
+    is_sensitive = value.origin and value.origin.source.is_confidential
+    return f"a sensitive {value.type.kind}" if is_sensitive else f"{value.type.noun} from context"
 
 
 def path_to(parent: str, key: Value) -> str:

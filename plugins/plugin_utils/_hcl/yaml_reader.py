@@ -74,8 +74,8 @@ class YamlReader(ABC):
         span = self._span(event)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
-                message = f"no anchor named {quote(event.anchor or '')} is complete above this line."
-                raise HclError(Problem(span, message, misspelt=(event.anchor or "", self._anchors)))
+                message = f"no anchor named {span.shown(quote(str(event.anchor)))} is complete above this line."
+                raise HclError(Problem(span, message, misspelt=(str(event.anchor), self._anchors)))
             self._expanded += self._anchors[event.anchor].size
             if self._expanded > MAX_ELEMENTS:
                 raise refusal(f"the aliases stand for more than {MAX_ELEMENTS:,} elements, which is the limit.", span)

@@ -17,7 +17,7 @@ def apply_schema(
 ) -> dict[str, Value]:
     """The normalised variables and the outputs. They mean nothing if there are problems."""
     evaluator = Evaluator(budget)
-    conformer = Conformer(budget, problems)
+    conformer = Conformer(budget, problems, null_is_a_value=schema.is_terraform)
     judge = Judge(evaluator, problems)
     conformed = conformer.conform(data, schema.shape, "", cast("Span", data.origin))  # A file always has a place.
     variables: dict[str, Value] = conformed.data or {}

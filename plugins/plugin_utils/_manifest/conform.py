@@ -3,7 +3,7 @@
 import re
 
 from .._hcl.convert import require
-from .._hcl.errors import HclError, Problem, Span, listing, nearest, quote
+from .._hcl.errors import HIDDEN, HclError, Problem, Span, listing, nearest, quote
 from .._hcl.limits import Budget
 from .._hcl.types import ANY, BOOL, MAPPINGS, NUMBER, PRIMITIVES, STRING, Type
 from .._hcl.values import (
@@ -23,11 +23,13 @@ from .report import MAX_SHOWN
 from .shapes import Field, Shape
 
 _ANYTHING = Shape(ANY)
+_HOW_TO_ALLOW_NULL = "Give it a value. To allow null, a schema gives an attribute optional(), or a variable a default."
 
 
 class Conformer:
-    def __init__(self, budget: Budget, problems: list[Problem]) -> None:
+    def __init__(self, budget: Budget, problems: list[Problem], *, null_is_a_value: bool) -> None:
         self._budget = budget
+        self._null_is_a_value = null_is_a_value
         self._problems = problems
         self.to_validate: list[tuple[Shape, Value]] = []
 
@@ -47,12 +49,16 @@ class Conformer:
 
     def _fit(self, value: Value, shape: Shape, path: str, place: Span) -> Value:
         kind = shape.type.kind
+        if value.is_null and kind != "any":
+            if not self._null_is_a_value:
+                raise _wrong(f"expected {_noun(shape.type)}, but this is null. {_HOW_TO_ALLOW_NULL}")
+            return null(shape.type)
         if kind in PRIMITIVES:
             return _primitive(value, shape.type)
         if kind == "any" and not (value.is_mapping or value.is_sequence):
             return value
         if kind != "any" and not (value.is_mapping if kind in MAPPINGS else value.is_sequence):
-            hint = " Put it in [ ]." if kind not in MAPPINGS and not value.is_null else ""
+            hint = " Put it in [ ]." if kind not in MAPPINGS else ""
             raise _wrong(f"expected {shape.type.noun}, but this is {describe(value)}.{hint}")
         if kind == "object":
             return self._object(value, shape, path, place)
@@ -69,12 +75,14 @@ class Conformer:
         return _collection(value.type if kind == "any" else shape.type, keys, elements)
 
     def _object(self, value: Value, shape: Shape, path: str, place: Span) -> Value:
-        given = {key.data: (_located(key, path, place), element) for key, element in value.entries()}
-        unknown = [key for name, (key, _) in given.items() if name not in shape.fields]
+        given = {key.data: (key, element) for key, element in value.entries()}
+        unknown = [_located(key, path, place) for name, (key, _) in given.items() if name not in shape.fields]
         meant = {self._unknown(key, shape, path) for key in unknown} - given.keys()
         entries = []
         for name, field in shape.fields.items():
-            key, element = given.get(name) or (_located(string(name), path, place), None)
+            # The schema's names are no secret, even in a sensitive value.
+            written, element = given.get(name) or (null(), None)
+            key = _located(string(name, written.origin), path, place)
             if name in meant:
                 fitted = stand_in(place)
             elif element is None and field.default is None:
@@ -83,17 +91,26 @@ class Conformer:
                 self._problems.append(Problem(place, message, path))
                 fitted = stand_in(place)
             else:
-                fitted = self._field(element or null(), field, key.path, _place(key, place))
+                fitted = self._field(element, field, key.path, _place(key, place))
             entries.append((key, fitted))
         fitted = object_of(entries)
         return fitted if all(self._chosen(fitted, names, path, place) for names in shape.choices) else stand_in()
 
-    def _field(self, value: Value, field: Field, path: str, around: Span) -> Value:
-        if value.is_null and not value.broken and field.default is not None:
-            value = field.default
-            if value.is_null:
-                return Value(field.shape.type, None).copy(around, path)
-        return self.conform(value, field.shape, path, around)
+    def _field(self, value: Value | None, field: Field, path: str, around: Span) -> Value:
+        if value is not None and (value.broken or not value.is_null):
+            return self.conform(value, field.shape, path, around)
+        if value is not None and field.nullable:
+            return null(field.shape.type).copy(_place(value, around), path)
+        if field.default is not None and field.default.is_null:
+            return null(field.shape.type).copy(around, path)
+        if field.default is not None:
+            return self.conform(field.default, field.shape, path, around)
+        if field.nullable is False:
+            self._problems.append(
+                Problem(around, "this is null, but its variable has nullable = false. Give it a value.", path)
+            )
+            return stand_in(around)
+        return self.conform(value or null(), field.shape, path, around)
 
     def _unknown(self, key: Value, shape: Shape, path: str) -> str | None:
         """Reports a key that the shape lacks, and returns the one that was probably meant."""
@@ -132,11 +149,12 @@ def _wrong(message: str) -> HclError:
 
 
 def _primitive(value: Value, wanted: Type) -> Value:
-    if value.spelling is not None and not value.is_null:
+    if value.spelling is not None:
         if wanted == STRING:
-            return string(value.spelling)
+            return string(value.spelling, secret=value.secret)
         if wanted == NUMBER and re.fullmatch(r"[+-]?0[0-9]+", value.spelling):
-            raise _wrong(f"{value.spelling} could be octal or decimal. Drop the leading zero, or write 0o for octal.")
+            written = HIDDEN if value.secret else value.spelling
+            raise _wrong(f"{written} could be octal or decimal. Drop the leading zero, or write 0o for octal.")
     return require(value, wanted)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from .._hcl.errors import mistake
 from .._hcl.limits import Budget
@@ -14,7 +14,8 @@ from .selection import Paths
 
 __all__ = ["BUILT_IN_SCHEMAS", "NO_RESULT", "ManifestError", "load_manifest"]
 
-BUILT_IN_SCHEMAS = {"release": Path(__file__).parent / "schemas" / "release.hcl"}
+_OUR_SCHEMAS = Path(__file__).parent / "schemas"
+BUILT_IN_SCHEMAS = {"release": _OUR_SCHEMAS / "release.hcl"}
 NO_RESULT = object()
 
 
@@ -25,6 +26,7 @@ def load_manifest(
     context: Mapping[str, object] | None = None,
     result: object = NO_RESULT,
     only: Paths | None = None,
+    dialect: Literal["terraform"] | None = None,
 ) -> dict[str, Any]:
     """The manifest as plain Python values. Raises ManifestError with every mistake that was found.
 
@@ -38,15 +40,17 @@ def load_manifest(
         if schema is None:
             if result is not NO_RESULT:
                 raise mistake("result is judged by a schema's postconditions, but no schema is given.")
-            values = read_manifest(path, names, only, budget, problems).data
+            values = read_manifest(path, names, budget, problems, only=only).data
         else:
             # Imported here so that plain YAML and JSON never pay for the evaluator.
             from .apply import apply_schema
             from .schema import read_schema
 
             schema_path = BUILT_IN_SCHEMAS.get(schema, Path(schema)) if isinstance(schema, str) else schema
-            language = read_schema(read_source(schema_path), budget)
+            source = read_source(schema_path)
+            source.is_built_in = schema_path.parent == _OUR_SCHEMAS
+            language = read_schema(source, budget, is_terraform=dialect == "terraform")
             judged = None if result is NO_RESULT else from_caller("result", result, secret=False)
-            data = read_manifest(path, names, only, budget, problems)
+            data = read_manifest(path, names, budget, problems, only=only, sensitive=language.sensitive)
             values = apply_schema(language, data, judged, budget, problems)
     return {name: to_python(value) for name, value in values.items()}

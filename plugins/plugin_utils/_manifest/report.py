@@ -54,7 +54,7 @@ def _excerpt(span: Span) -> str:
     skipped = max(0, offset - _EXCERPT_WIDTH // 2) if offset > _EXCERPT_WIDTH - 20 else 0
     start = span.start - offset + skipped
     line = span.source.text[start : start + _EXCERPT_WIDTH].partition("\n")[0]
-    if not line.strip():
+    if span.source.is_confidential or not line.strip():
         return ""
     indent = offset - skipped
     marker = " " * indent + "^" * max(1, min(span.end - span.start, len(line) - indent))

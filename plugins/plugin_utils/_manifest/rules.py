@@ -56,7 +56,10 @@ class Judge:
         except HclError as error:
             self._fault(error, place)
             return
-        hidden = f"this breaks the rule at {rule.condition.span}, whose message would show a value from context."
+        hidden = (
+            f"this breaks the rule at {rule.condition.span}, "
+            "whose message would show a value from context or a sensitive one."
+        )
         self._problems.append(Problem(place.origin, hidden if message.secret else message.data.strip(), place.path))
 
     def _fault(self, error: HclError, place: Value) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._hcl import nodes
 from .._hcl.document import by_name, locals_of
@@ -11,10 +11,11 @@ from .._hcl.evaluate import Evaluator
 from .._hcl.limits import MAX_DEPTH, TOO_DEEP, Budget
 from .._hcl.parser import parse
 from .._hcl.references import Names, check_references, order_locals
-from .._hcl.types import ANY, STRING, collection_type
+from .._hcl.types import ANY, BOOL, STRING, Type, collection_type
 from .._hcl.values import Value
 from .conform import Conformer
 from .rules import Rule
+from .sensitive import conceal_literals
 from .shapes import Field, Shape, ShapeReader, object_shape
 
 
@@ -29,6 +30,8 @@ class Schema(NamedTuple):
     locals: list[nodes.Attribute]
     outputs: dict[str, Output]
     postconditions: tuple[Rule, ...]
+    sensitive: set[str]  # names of variables
+    is_terraform: bool
 
 
 class _Form(NamedTuple):
@@ -42,7 +45,7 @@ _RULE = _Form(("condition", "error_message"), ("for_each", "at"))
 _FILE = _Form(blocks=("type", "variable", "locals", "output", "postcondition"))
 _FORMS = {
     "type": _Form(("shape",), ("exactly_one_of", "description"), ("validation",), is_named=True),
-    "variable": _Form((), ("type", "default", "description"), ("validation",), is_named=True),
+    "variable": _Form((), ("type", "default", "description", "nullable", "sensitive"), ("validation",), is_named=True),
     "output": _Form(("value",), ("description",), ("precondition",), is_named=True),
     "validation": _RULE,
     "precondition": _RULE,
@@ -50,13 +53,13 @@ _FORMS = {
 }
 
 
-def read_schema(source: Source, budget: Budget) -> Schema:
+def read_schema(source: Source, budget: Budget, *, is_terraform: bool) -> Schema:
     problems: list[Problem] = []
     try:
         body = parse(source, problems)
         _check_form(body, _FILE, "a schema", problems)
         if not problems:
-            schema = _Reader(body, Evaluator(budget), problems).schema()
+            schema = _Reader(body, Evaluator(budget), problems, is_terraform=is_terraform).schema()
     except HclError as error:
         problems += error.problems
     if problems:
@@ -109,11 +112,13 @@ def _settings(block: nodes.Block) -> dict[str, nodes.Expression]:
 
 
 class _Reader:
-    def __init__(self, body: nodes.Body, evaluator: Evaluator, problems: list[Problem]) -> None:
+    def __init__(self, body: nodes.Body, evaluator: Evaluator, problems: list[Problem], *, is_terraform: bool) -> None:
         self._body = body
+        self._is_terraform = is_terraform
+        self._sensitive: set[str] = set()
         self._evaluator = evaluator
         self._problems = problems
-        self._shapes = ShapeReader(self._named_shape, self._default)
+        self._shapes = ShapeReader(self._named_shape, self._default, is_terraform)
         self._types = self._named("type")
         self._resolved: dict[str, Shape | None] = {}
         self._resolving: list[str] = []
@@ -132,7 +137,7 @@ class _Reader:
         for name, block in self._named("variable").items():
             validations[name] = self._rules(block.body.blocks, {"self": None})
             try:
-                fields[name] = self._variable(_settings(block))
+                fields[name] = self._variable(block)
             except HclError as error:
                 self._problems += error.problems
         for name, block in self._named("output").items():
@@ -140,7 +145,9 @@ class _Reader:
             check_references(outputs[name].value, self._names, self._problems)
         postconditions = self._rules(self._blocks("postcondition"), {"result": None, "output": outputs})
         ordered = order_locals(self._locals, self._names, self._problems)
-        return Schema(object_shape(fields), validations, ordered, outputs, postconditions)
+        return Schema(
+            object_shape(fields), validations, ordered, outputs, postconditions, self._sensitive, self._is_terraform
+        )
 
     def _blocks(self, kind: str) -> list[nodes.Block]:
         return [block for block in self._body.blocks if block.kind.name == kind]
@@ -148,12 +155,24 @@ class _Reader:
     def _named(self, kind: str) -> dict[str, nodes.Block]:
         return {block.labels[0].name: block for block in self._blocks(kind)}
 
-    def _variable(self, settings: dict[str, nodes.Expression]) -> Field:
+    def _variable(self, block: nodes.Block) -> Field:
+        settings = _settings(block)
+
+        def setting(name: str, wanted: Type) -> Any:
+            return self._default(settings[name], Shape(wanted)).data if name in settings else None
+
+        if setting("sensitive", BOOL):
+            self._sensitive.add(block.labels[0].name)
+            block.kind.span.source.is_confidential = True
+            conceal_literals(block.body, ["default"])
         shape = self._shapes.read(settings["type"]) if "type" in settings else Shape(ANY)
         default = self._default(settings["default"], shape) if "default" in settings else None
-        if "description" not in settings:
-            return Field(shape, default)
-        return Field(shape, default, self._default(settings["description"], Shape(STRING)).data or "")
+        nullable = setting("nullable", BOOL)
+        if nullable is False and default is not None and default.is_null:
+            raise mistake("with nullable = false, the default cannot be null. Remove one of the two.", default.origin)
+        if nullable is None and self._is_terraform:
+            nullable = True
+        return Field(shape, default, setting("description", STRING) or "", nullable)
 
     def _named_shape(self, reference: nodes.Name) -> Shape:
         name = reference.name
@@ -205,7 +224,8 @@ class _Reader:
         value = self._evaluator.evaluate(node, {})
         if value.is_null:
             return value
-        value = Conformer(self._evaluator.budget, self._problems).conform(value, shape, "", node.span)
+        conformer = Conformer(self._evaluator.budget, self._problems, null_is_a_value=self._is_terraform)
+        value = conformer.conform(value, shape, "", node.span)
         if value.broken:
             raise RefusedError
         return value

@@ -18,6 +18,7 @@ class Field:
     shape: "Shape"
     default: Value | None = None  # None where the field is required
     description: str = ""
+    nullable: bool | None = None  # whether a null stays null; None where the schema does not say
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,14 @@ def object_shape(fields: Mapping[str, Field]) -> Shape:
 class ShapeReader:
     named: Callable[[nodes.Name], Shape]
     default: Callable[[nodes.Expression, Shape], Value]
+    is_terraform: bool
 
     def read(self, node: nodes.Expression) -> Shape:
         match node:
             case nodes.Name(name=name) if name in _KEYWORDS:
                 return Shape(_KEYWORDS[name])
+            case nodes.Name(name="list" | "map" as kind) if self.is_terraform:
+                return Shape(collection_type(kind, ANY), (Shape(ANY),))
             case nodes.Traversal(start=nodes.Name(name="type"), steps=[step]) if name_ := nodes.static_key(step):
                 return self.named(nodes.Name(step.span, name_))
             case nodes.Call(function=nodes.Name(name="list" | "set" | "map" as kind), arguments=[element]):

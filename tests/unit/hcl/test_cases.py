@@ -31,7 +31,6 @@ def test_corners_of_the_language_give_opentofus_value_or_are_refused_like_it():
         ('file("a")', "file() is not available: a manifest cannot read files"),
         ("timestamp()", "timestamp() is not available: a manifest gives the same value on every run"),
         ('base64gzip("a")', "base64gzip() is not available"),
-        (r'regex("\\p{Greek}", "a")', "but not with scripts"),
         ('yamldecode("!!binary aGk=")', "cannot use this tag"),
         ('try(["a"]...)', 'try() does not take "..."'),
     ],

@@ -91,6 +91,30 @@ def test_a_file_that_cannot_be_read_says_where_and_why(errors, form, text, error
     assert line.startswith(error)
 
 
+@pytest.mark.parametrize(
+    ("form", "text", "place", "name"),
+    [
+        ("hcl", "a = 1\nb =\u00a02", "2:4", "NO-BREAK SPACE"),
+        ("hcl", "a = 1\n\ufeffb = 2", "2:1", "ZERO WIDTH NO-BREAK SPACE"),
+        ("hcl", "a = <<EOT\u200b\nx\nEOT", "1:10", "ZERO WIDTH SPACE"),
+        ("yml", "a:\u00a01\nb: 2", "1:3", "NO-BREAK SPACE"),
+        ("yml", "a: 1\nb:\u202f2\nc: 3", "2:3", "NARROW NO-BREAK SPACE"),
+        ("yml", "a:\u00a01", "1:3", "NO-BREAK SPACE"),
+        ("json", '{\n"a":\u00a01}', "2:5", "NO-BREAK SPACE"),
+    ],
+)
+def test_an_invisible_character_behind_a_syntax_error_is_named_once_at_its_place(errors, form, text, place, name):
+    (line,) = [line for line in errors(text, form) if "invisible" in line]
+    assert line.startswith(f"m.{form}:{place}: ")
+    assert name in line
+
+
+def test_an_invisible_character_in_a_key_is_spelt_out(errors):
+    assert errors("a:\n\u00a0\u00a0name: 1", "yml", schema='variable "a" {}') == [
+        r'm.yml:2:1: unknown key "\u00a0\u00a0name". The keys here are a.'
+    ]
+
+
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(ManifestError, match=r"gone\.hcl: cannot read the file: No such file"):
         load_manifest(tmp_path / "gone.hcl")
@@ -98,5 +122,6 @@ def test_a_missing_file_is_named(tmp_path):
 
 def test_yaml_without_a_schema_does_not_import_the_hcl_parser(tmp_path):
     (tmp_path / "m.yml").write_text("a: 1")
-    script = f"import sys, {load_manifest.__module__} as m; print(m.load_manifest('m.yml'), 'hcl2' in sys.modules)"
+    script = f"import sys, {load_manifest.__module__} as m; "
+    script += "print(m.load_manifest('m.yml'), '_hcl.parser' in str(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "{'a': 1} False\n"

@@ -39,7 +39,7 @@ CASES = {
     "replace by pattern": ("hcl", f'a = replace({MEGABYTE}, "/ /", {MEGABYTE})', LARGE),
     "join": ("hcl", f"a = join({MEGABYTE}, range(1000))", LARGE),
     "pattern": ("hcl", f'a = regex({MEGABYTE}, "")', "a pattern may have at most 10,000 characters"),
-    "backtracking": ("hcl", f'a = can(regex("^(a+)+$", "{"a" * 60}b"))', "this pattern needs more than 1 second"),
+    "pattern and text": ("hcl", f'a = can(regex("[ab]{{1000}}x{{1000}}", {MEGABYTE}))', "too large for so long a text"),
 }
 
 

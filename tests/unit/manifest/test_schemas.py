@@ -95,7 +95,12 @@ def test_data_is_converted_to_its_type(load, type_expression, form, text, expect
     ("type_expression", "text", "error"),
     [
         ("string", "", '1:1: "a" is missing. Add it, as a string.'),
-        ("string", "a:", "1:3: a: expected a string, but this is null."),
+        (
+            "string",
+            "a:",
+            "1:3: a: expected a string, but this is null. Give it a value. "
+            "To allow null, a schema gives an attribute optional(), or a variable a default.",
+        ),
         ("number", "a: ten", '1:4: a: expected a number, but this is the string "ten".'),
         ("number", "a: 0755", "1:4: a: 0755 could be octal or decimal. Drop the leading zero, or write 0o for octal."),
         ("bool", "a: 2", "1:4: a: expected true or false, but this is the number 2."),

@@ -1,46 +1,54 @@
-"""Functions that take regular expressions."""
+"""Functions that take regular expressions, which are RE2's as in Terraform."""
 
 import re
-import signal
-import threading
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from typing import cast
 
+from ..convert import require
 from ..errors import quote, refusal
-from ..limits import MAX_PATTERN_SECONDS, check_size
+from ..limits import MAX_PATTERN_CHARACTERS, MAX_PATTERN_WORK, check_size
 from ..types import STRING, Type, object_type
 from ..values import Value, list_of, null, object_of, string, tuple_of
-from .re2 import compile_pattern
 from .signature import Function, text
 
+_SHORT_TEXT = 10_000
+_PLAIN_REASONS = {
+    "invalid perl operator": "RE2 has no lookahead, lookbehind or other (? form but flags and names",
+    "invalid repetition size": "a count may be at most 1000, and a range must rise",
+    "missing ]": 'a "[" is never closed',
+}
 
-@contextmanager
-def _time_limit() -> Iterator[None]:
-    """Python's matcher backtracks, unlike RE2, and only a signal can stop it. Ansible's own timeouts use SIGALRM."""
 
-    def stop(*_: object) -> None:
-        raise refusal(f"this pattern needs more than {MAX_PATTERN_SECONDS} second. Avoid nested repeats, as in (a+)+.")
-
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGVTALRM, stop)
-    signal.setitimer(signal.ITIMER_VIRTUAL, MAX_PATTERN_SECONDS)
+def _compile(source: str, words: str) -> re.Pattern[str]:
+    if len(source) > MAX_PATTERN_CHARACTERS:
+        raise refusal(f"a pattern may have at most {MAX_PATTERN_CHARACTERS:,} characters.")
     try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, previous)
+        import re2
+    except ImportError:
+        message = f"patterns need the library google-re2. Install it: {sys.executable} -m pip install google-re2"
+        raise refusal(message) from None
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        pattern = re2.compile(source, options)  # type: ignore[no-untyped-call]
+    except re2.error as error:
+        reason = error.args[0].decode(errors="replace")
+        raise ValueError(
+            f"{quote(source)} is not a valid pattern: {_PLAIN_REASONS.get(reason.partition(':')[0], reason)}."
+        ) from None
+    if pattern.programsize * len(words) > MAX_PATTERN_WORK:
+        raise refusal("this pattern is too large for so long a text. Shorten one of them.")
+    return cast("re.Pattern[str]", pattern)  # It has the same methods.
 
 
 def _matches(pattern: re.Pattern[str], words: str) -> Iterator[re.Match[str]]:
     """As Go finds them: an empty match right after another match does not count."""
-    position, previous_end = 0, -1
-    while position <= len(words) and (match := pattern.search(words, position)):
+    previous_end = -1
+    for match in pattern.finditer(words):
         if match.end() > previous_end:
             yield match
         previous_end = match.end()
-        position = previous_end + (not match[0])
 
 
 def _result_type(pattern: re.Pattern[str]) -> Type:
@@ -58,9 +66,14 @@ def _captures(match: re.Match[str]) -> Value:
     return tuple_of(groups) if groups else string(match[0])
 
 
-@_time_limit()
-def _regex(source: str, words: str) -> Value:
-    pattern = compile_pattern(source)
+def _regex(written: Value, words: str) -> Value:
+    source = written.data
+    # So that a release needs no RE2, our own schemas keep to patterns that mean the same to Python's matcher.
+    # That one backtracks, so it gets no long text, and its "$" would allow a last line end.
+    if written.origin and written.origin.source.is_built_in and len(words) <= _SHORT_TEXT:
+        pattern = re.compile(re.sub(r"\$$", r"\\Z", source), re.ASCII)
+    else:
+        pattern = _compile(source, words)
     _result_type(pattern)
     match = pattern.search(words)
     if not match:
@@ -68,9 +81,8 @@ def _regex(source: str, words: str) -> Value:
     return _captures(match)
 
 
-@_time_limit()
 def _regexall(source: str, words: str) -> Value:
-    pattern = compile_pattern(source)
+    pattern = _compile(source, words)
     return list_of(_result_type(pattern), map(_captures, _matches(pattern, words)))
 
 
@@ -81,12 +93,11 @@ def _replace(words: str, search: str, replacement: str) -> str:
     return words.replace(search, replacement)
 
 
-@_time_limit()
 def _replace_pattern(words: str, source: str, replacement: str) -> str:
     # Text and references take turns: "a$1" gives ["a", "$1", ""].
     template = re.split(r"(\$\$|\$\w+|\$\{\w+\})", replacement)
     pieces, position, length = [], 0, 0
-    for match in _matches(compile_pattern(source), words):
+    for match in _matches(_compile(source, words), words):
         pieces.append(words[position : match.start()])
         position = match.end()
         for index, part in enumerate(template):
@@ -107,7 +118,7 @@ def _referenced(match: re.Match[str], reference: str) -> str:
 
 
 FUNCTIONS = {
-    "regex": Function(_regex, text, text),
+    "regex": Function(_regex, lambda source: require(source, STRING), text),
     "regexall": Function(_regexall, text, text),
     "replace": Function(_replace, text, text, text),
 }

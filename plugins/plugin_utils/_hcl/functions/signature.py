@@ -51,8 +51,8 @@ class Function:
             raise error.reworded(f"{name}(): ") from None
         except ValueError as error:
             # The reason may quote an argument.
-            is_secret = any(argument.secret for argument in arguments)
-            reason = "it cannot work with these arguments, which hold a value from context." if is_secret else error
+            hidden = "it cannot work with these arguments, which hold a value from context or a sensitive one."
+            reason = hidden if any(argument.secret for argument in arguments) else error
             raise mistake(f"{name}(): {reason}") from None
 
     def _check_count(self, name: str, count: int) -> None:

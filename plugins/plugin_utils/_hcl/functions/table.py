@@ -42,5 +42,5 @@ def find_function(name: Name) -> Function:
     for reason, names in _LEFT_OUT.items():
         if name.name in names.split():
             raise refusal(f"{name.name}() is not available: {reason}. Pass the value in as context.", name.span)
-    message = f"no function is named {quote(name.name)}."
+    message = f"no function is named {name.span.shown(quote(name.name))}."
     raise HclError(Problem(name.span, message, misspelt=(name.name, [*function_names(), "try", "can"])))

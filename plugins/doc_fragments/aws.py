@@ -28,7 +28,7 @@ preferences:
       description: Seconds that AWS waits before it calls the refresh successful.
       type: int
     skip_matching:
-      description: Whether to keep instances that have the right template. On by default, and off whenever tags differ.
+      description: Whether to keep instances that have the right template. On by default, and off when only tags differ.
       type: bool
     auto_rollback:
       description: Whether AWS goes back to the group's numbered template version on failure. It does not restore tags.
@@ -87,6 +87,10 @@ rest:
 """
 
 _QUESTIONS = r"""
+image_id:
+  description: The AMI to run, in the fleet's region. Give this or C(launch_template_version).
+  type: str
+  version_added: 1.1.0
 timeout:
   description: Seconds that replacing the instances may take. Waits and credentials are held against it.
   type: int

@@ -8,10 +8,11 @@ short_description: Replace the outdated instances of AWS Auto Scaling groups
 version_added: 1.0.0
 author: The slipway.rollout contributors (@slipway)
 description:
-  - Starts an instance refresh only where instances differ from their group in O(match_tags) or template version.
+  - Starts an instance refresh only where instances differ from their group in O(match_tags), template version,
+    launch configuration or instance type. Instances in a warm pool count too.
   - Waits for a refresh that is already running, and starts another only if instances are still outdated after it.
   - Confirms afterwards that every instance is up to date, as a refresh can succeed and replace nothing.
-  - Instances in a warm pool are not looked at.
+  - Where a group has target groups, it then waits until the new instances are healthy there.
 extends_documentation_fragment:
   - slipway.rollout.aws
   - slipway.rollout.aws.target
@@ -35,8 +36,15 @@ options:
       - The version to run, which is saved on the group when the refresh succeeds. A number, V($Latest) or V($Default).
       - By default the group's own.
     type: str
+  force:
+    description:
+      - Whether to replace every instance, also those that look up to date. The task then changes each time it runs.
+      - Use it for what AWS does not show, such as a new value of the Systems Manager parameter that names the image.
+    type: bool
+    default: false
+    version_added: 1.1.0
   state:
-    description: V(cancelled) stops a running refresh. Instances that it has replaced stay.
+    description: V(cancelled) stops a running refresh, or its rollback. Instances that it has replaced stay.
     type: str
     choices: [refreshed, cancelled]
     default: refreshed
@@ -100,6 +108,11 @@ groups:
       description: The instances that were outdated when the task began.
       type: list
       elements: str
+    spared_instances:
+      description: Outdated instances that stay, as they are protected or on standby and O(preferences) says V(Ignore).
+      type: list
+      elements: str
+      version_added: 1.1.0
 cause:
   description: C(conflict) if someone else changed the groups or cancelled the refresh, and otherwise C(failure).
   returned: failure
@@ -113,8 +126,9 @@ from ..module_utils._asg.connection import AWS_OPTIONS, Accounts
 from ..module_utils._asg.fleets import Setbacks
 from ..module_utils._asg.goals import Goal
 from ..module_utils._asg.groups import TARGET_OPTIONS, Group, Target, find_groups
+from ..module_utils._asg.jobs import Job, naming_what_goes_on
 from ..module_utils._asg.preferences import PREFERENCES_OPTION, check_reversible, parse_preferences
-from ..module_utils._asg.refresh import Job, converge
+from ..module_utils._asg.refresh import converge
 from ..module_utils._asg.templates import Versions
 from ..module_utils._errors import RolloutError
 from ..module_utils._module import Json, finish
@@ -125,6 +139,7 @@ OPTIONS = {
     **TARGET_OPTIONS,
     "match_tags": {"type": "list", "elements": "str", "default": []},
     "launch_template_version": {"type": "str"},
+    "force": {"type": "bool", "default": False},
     "preferences": PREFERENCES_OPTION,
     "state": {"type": "str", "choices": ["refreshed", "cancelled"], "default": "refreshed"},
     "wait": {"type": "bool", "default": True},
@@ -142,20 +157,30 @@ def goal_of(group: Group, params: Json, versions: Versions) -> Goal:
     tags = {key: group.value(key) for key in params["match_tags"]}
     preferences = parse_preferences(params["preferences"])
     check_reversible(group, preferences)
-    return Goal(tags, version and versions.number(group, version), pin, preferences)
+    return Goal(
+        tags,
+        version and versions.number(group, version),
+        pin,
+        preferences,
+        tags_before=tags,
+        as_configured=True,
+        condemned=[instance.instance_id for instance in group.instances if params["force"]],
+        watched=params["wait"],
+    )
 
 
 def run(params: Json, *, check_mode: bool) -> Json:
     target, accounts = Target.of(params["names"], params["selector"]), Accounts(params)
     wait, timeout = Wait.of(params["resume"]), positive_timeout(params["timeout"]) if params["wait"] else None
-    aws = accounts.connect()
-    groups = [group for group in find_groups(aws, target, instances=False) if wait.includes(group.arn)]
-    if params["state"] == "cancelled":
-        return cancel_all(aws, groups, wait, timeout=timeout, check_mode=check_mode) | accounts.debug_result()
-    versions = Versions(aws)
-    jobs = [Job(aws, group, goal_of(group, params, versions)) for group in groups]
+    with naming_what_goes_on(wait.state.values if params["state"] == "refreshed" else list):
+        aws = accounts.connect()
+        groups = [group for group in find_groups(aws, target, instances=params["force"]) if wait.includes(group.arn)]
+        if params["state"] == "cancelled":
+            return cancel_all(aws, groups, wait, timeout=timeout, check_mode=check_mode) | accounts.debug_result()
+        versions = Versions(aws)
+        jobs = [Job(aws, group, goal_of(group, params, versions)) for group in groups]
     result = converge(jobs, wait, timeout=timeout, check_mode=check_mode, setbacks=Setbacks())
-    return result | accounts.debug_result()
+    return {**result, "warnings": [*result["warnings"], *accounts.warnings], **accounts.debug_result()}
 
 
 def main() -> None:

@@ -9,7 +9,8 @@ version_added: 1.0.0
 author: The slipway.rollout contributors (@slipway)
 description:
   - Reads the groups of several fleets, across regions and accounts, in one task.
-  - Fails on whatever M(slipway.rollout.fleet_state) would refuse, such as a missing group or template version.
+  - Fails on whatever M(slipway.rollout.fleet_state) would refuse, such as a missing group or template version,
+    and on an image that a group cannot be given.
 extends_documentation_fragment: [slipway.rollout.aws, slipway.rollout.aws.fleet_questions]
 attributes:
   check_mode:
@@ -91,6 +92,16 @@ groups:
       description: With O(details), the image of each version that it launches, runs or is to run. Null if unknown.
       type: dict
       version_added: 1.1.0
+    image_version:
+      description:
+        - The number of the version that has the fleet's C(image_id) and is otherwise what most instances run.
+        - Null if the fleet has no image, or M(slipway.rollout.fleet_image) has yet to create that version.
+      type: str
+      version_added: 1.1.0
+    hold:
+      description: Whether M(slipway.rollout.fleet_image) would first take the group off V($Latest).
+      type: bool
+      version_added: 1.1.0
     cohorts:
       description:
         - Like RV(groups[].instances), with the warm pool, and split further by three flags.
@@ -138,13 +149,13 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._asg.census import caller, describe_fleet
 from ..module_utils._asg.connection import AWS_OPTIONS, Accounts
-from ..module_utils._asg.fleets import FLEET_OPTIONS, Setbacks, find_fleets
+from ..module_utils._asg.fleets import QUESTION_OPTIONS, Setbacks, find_fleets
+from ..module_utils._asg.images import plan_images, plan_images_apart
 from ..module_utils._module import Json, finish
 
-INFO_OPTIONS = {**FLEET_OPTIONS, "timeout": {"type": "int"}, "percent": {"type": "int"}}
 OPTIONS = {
     **AWS_OPTIONS,
-    "fleets": {"type": "list", "elements": "dict", "required": True, "options": INFO_OPTIONS},
+    "fleets": {"type": "list", "elements": "dict", "required": True, "options": QUESTION_OPTIONS},
     "partial": {"type": "bool", "default": False},
     "details": {"type": "bool", "default": False},
     "refreshes": {"type": "bool", "default": False},
@@ -154,10 +165,12 @@ OPTIONS = {
 
 def run(params: Json) -> Json:
     accounts, setbacks = Accounts(params), Setbacks(tolerated=params["partial"])
+    fleets = find_fleets(accounts, params["fleets"], setbacks, instances=True, judge=not params["partial"])
+    images = plan_images_apart(fleets) if params["partial"] else plan_images(fleets)
     groups = []
-    for fleet in find_fleets(accounts, params["fleets"], setbacks, instances=True, judge=not params["partial"]):
+    for fleet in fleets:
         with setbacks.apart(fleet.name):
-            groups += describe_fleet(fleet, setbacks, details=params["details"], refreshes=params["refreshes"])
+            groups += describe_fleet(fleet, images, setbacks, details=params["details"], refreshes=params["refreshes"])
     unread = [
         {"fleet": one.fleet, "group": one.group, "missing": one.missing, "message": one.message}
         for one in setbacks.noted

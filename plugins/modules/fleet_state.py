@@ -10,7 +10,12 @@ author: The slipway.rollout contributors (@slipway)
 description:
   - Does what M(slipway.rollout.asg_tags) and then M(slipway.rollout.asg_refresh) would, for several fleets at once,
     across regions and accounts.
-  - Ends when every instance carries its fleet's config ID and runs its launch template version.
+  - Ends when every instance carries its fleet's config ID and runs its launch template version. With
+    O(fleets[].percent), it ends when that share does, and the group is back on launching O(fleets[].rest).
+  - If all instances of a group are outdated, an instance refresh replaces them. If only some are, only those go.
+    Where a refresh cannot tell them apart, the group grows by a batch, and the old instances are terminated once the
+    new ones are ready. The tag C(slipway:surge) records that growth, and any later task removes what is left of it.
+  - Where a group has target groups, a new instance counts only once it is healthy there.
 extends_documentation_fragment: [slipway.rollout.aws, slipway.rollout.aws.fleet_states, slipway.rollout.waiting]
 attributes:
   check_mode:
@@ -54,7 +59,9 @@ EXAMPLES = r"""
 
 RETURN = r"""
 groups:
-  description: The groups whose instances were looked at, as M(slipway.rollout.asg_refresh) returns them.
+  description:
+    - The groups whose instances were looked at, as M(slipway.rollout.asg_refresh) returns them.
+    - Where no refresh does the work, C(status) is C(Replacing) and then C(Successful).
   returned: success, and when a refresh fails
   type: list
   elements: dict
@@ -74,14 +81,13 @@ setbacks:
   version_added: 1.1.0
 """
 
-from dataclasses import asdict
-
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._asg.confirming import confirm
 from ..module_utils._asg.connection import AWS_OPTIONS, Accounts
 from ..module_utils._asg.fleets import FLEET_OPTIONS, Setback, Setbacks
-from ..module_utils._asg.refresh import Job, converge
+from ..module_utils._asg.jobs import Job, naming_what_goes_on
+from ..module_utils._asg.refresh import converge
 from ..module_utils._asg.stamping import Stamping, apply_stampings, read_and_plan
 from ..module_utils._asg.tags import metadata_warnings
 from ..module_utils._errors import RolloutError
@@ -111,7 +117,8 @@ def run(params: Json, *, check_mode: bool) -> Json:
     accounts, wait, timeout = Accounts(params), Wait.of(params["resume"]), positive_timeout(params["timeout"])
     earlier = (params["resume"] or {}).get("setbacks", ())
     setbacks = Setbacks(params["keep_going"], [Setback(**one) for one in earlier])
-    plans = read_and_plan(accounts, params["fleets"], setbacks, supersede=params["supersede"])
+    with naming_what_goes_on(wait.state.values):
+        plans = read_and_plan(accounts, params["fleets"], setbacks, supersede=params["supersede"])
     changes: list[Stamping] = []
     # A resumed wait writes no tag: if one differs by now, someone else changed it.
     if not params["resume"]:
@@ -119,17 +126,13 @@ def run(params: Json, *, check_mode: bool) -> Json:
         changes = [plan for plan in plans if plan.changed and setbacks.spare(plan.fleet.name, plan.group.name)]
     stamped = bool(changes) if check_mode else apply_stampings(changes, setbacks)
     jobs = [
-        Job(plan.fleet.aws, plan.group, plan.goal, plan.fleet.name)
+        Job(plan.fleet.aws, plan.group, plan.watched_goal or plan.goal, plan.fleet.name)
         for plan in plans
-        if plan.replaces_instances and wait.includes(plan.group.arn) and not (check_mode and plan.stamp.changed)
-        if setbacks.spare(plan.fleet.name, plan.group.name)
+        if (plan.group.arn in wait.state if params["resume"] else plan.watched_goal)
+        and not (check_mode and plan.moves_stamp)
     ]
     try:
         result = converge(jobs, wait, timeout=timeout, check_mode=check_mode, setbacks=setbacks)
-        if "resume" in result:
-            result["resume"]["setbacks"] = [asdict(one) for one in setbacks.noted]
-        else:
-            setbacks.raise_any(changed=result["changed"], groups=result["groups"])
     except RolloutError as error:
         error.details["changed"] |= stamped
         raise
@@ -137,7 +140,7 @@ def run(params: Json, *, check_mode: bool) -> Json:
         **result,
         "changed": result["changed"] or stamped,
         "diff": [*(diff for plan in changes for diff in plan.diffs()), *result["diff"]],
-        "warnings": [*metadata_warnings(plan.stamp for plan in changes), *accounts.warnings],
+        "warnings": [*metadata_warnings(plan.stamp for plan in changes), *result["warnings"], *accounts.warnings],
         **accounts.debug_result(),
     }
 

@@ -1,6 +1,6 @@
 import pytest
 
-from ansible_collections.slipway.rollout.plugins.module_utils._asg import refresh
+from ansible_collections.slipway.rollout.plugins.module_utils._asg import members, refresh, refresh_plan
 from ansible_collections.slipway.rollout.plugins.module_utils._errors import RolloutError
 from tests.modules import call, call_once, failure
 
@@ -189,14 +189,18 @@ class TestFailures:
         assert (error.cause, error.details["changed"]) == ("failure", True)
         assert [group["status"] for group in error.details["groups"]] == ["Failed", "UpToDate"]
 
-    def test_successful_is_not_believed_while_an_old_instance_is_left(self, aws):
-        kept = aws.instances("web")[0]["id"]
-        aws.client("autoscaling").set_instance_protection(
-            AutoScalingGroupName="web", InstanceIds=[kept], ProtectedFromScaleIn=True
-        )
-        error = failure("asg_refresh", **BY_TAG, preferences={"scale_in_protected_instances": "Ignore"})
-        assert f"succeeded but left 1 outdated instance: {kept} (InService, protected from scale-in)." in str(error)
-        assert statuses(aws) == ["Successful"]
+    def test_successful_is_not_believed_while_an_old_instance_is_left(self, aws, sandbox, monkeypatch):
+        def stamp_old(record):
+            if record.action == "DescribeInstanceRefreshes" and statuses(aws) == ["Successful"]:
+                aws.client("ec2").create_tags(
+                    Resources=[aws.instances("web")[0]["id"]], Tags=[{"Key": "config", "Value": "old"}]
+                )
+
+        monkeypatch.setattr(members, "LAG_SECONDS", 0)
+        monkeypatch.setattr(refresh_plan, "MOST_DOUBTS", 1)
+        sandbox.after_request = stamp_old
+        error = failure("asg_refresh", **BY_TAG)
+        assert f"succeeded but left 1 outdated instance: {aws.instances('web')[0]['id']} (InService)." in str(error)
 
     def test_a_refused_start_is_no_change(self, aws, sandbox):
         sandbox.fail("StartInstanceRefresh", "denied")
@@ -214,6 +218,8 @@ class TestFailures:
         error = failure("asg_refresh", **BY_TAG, timeout=1)
         assert str(error) == (
             "Timed out after 1 s. The refresh goes on: web InProgress 50% (Waiting at a checkpoint before continuing.)."
+            " To stop it, use slipway.rollout.asg_refresh with state=cancelled, or: "
+            "aws autoscaling cancel-instance-refresh --region eu-west-1 --auto-scaling-group-name web"
         )
         assert statuses(aws) == ["InProgress"]
 

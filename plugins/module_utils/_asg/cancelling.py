@@ -34,7 +34,7 @@ def cancel_all(aws: Aws, groups: list[Group], wait: Wait, *, timeout: float | No
     cancelled = [entry["name"] for entry in entries if entry["changed"]]
     diffs = [diff(f"refresh of {name}", "running\n", "cancelled\n") for name in cancelled]
     result = {"changed": bool(cancelled), "groups": entries, "diff": diffs}
-    ending = listing(entry["name"] for entry in entries if entry["status"] in ("Cancelling", "RollbackInProgress"))
+    ending = listing(entry["name"] for entry in entries if entry["status"] == "Cancelling")
     if check_mode or not timeout or not ending:
         return result
     if wait.elapsed > timeout:

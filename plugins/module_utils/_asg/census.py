@@ -1,16 +1,20 @@
 """What fleet_info says of each group."""
 
+import time
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
 from .._errors import RolloutError
 from .._module import Json
+from .._polling import backoff
 from .batches import in_parallel
 from .connection import Accounts
 from .fleets import Fleet, Setbacks
 from .goals import Carried
-from .groups import Group, read_instance_tags, with_warm_pool
+from .groups import GROUP_NAME_KEY, Group, read_instance_tags, with_warm_pool
+from .images import ImagePlan
 from .obstacles import cautions, obstacles, share_obstacles
 from .preferences import treatment
 from .refresh_calls import recent_refreshes
@@ -18,13 +22,17 @@ from .surges import Surge
 from .tags import describe_tags
 from .templates import has_own_template, version_running, versions_running
 
+_LOOKS_FOR_TAGS = 6
 
-def describe_fleet(fleet: Fleet, setbacks: Setbacks, *, details: bool, refreshes: bool) -> list[Json]:
+
+def describe_fleet(
+    fleet: Fleet, images: Mapping[str, ImagePlan], setbacks: Setbacks, *, details: bool, refreshes: bool
+) -> list[Json]:
     groups = []
     for group in fleet.groups:
         with setbacks.apart(fleet.name, group.name):
             groups.append(with_warm_pool(fleet.aws, group))
-    carried = read_instance_tags(fleet.aws, groups, [fleet.tag_key])
+    carried = _read_stamps(fleet, groups)
 
     def describe(group: Group) -> list[Json]:
         with setbacks.apart(fleet.name, group.name):
@@ -34,11 +42,11 @@ def describe_fleet(fleet: Fleet, setbacks: Setbacks, *, details: bool, refreshes
                     "name": group.name,
                     "region": fleet.aws.region,
                     **describe_tags(group.tags),
-                    **_template(fleet, group, details=details),
+                    **_template(fleet, group, images[group.arn], details=details),
                     "instances": _instances(fleet, group, carried),
                     "cohorts": _cohorts(fleet, group, carried),
                     "refresh": _running_refresh(fleet, group) if refreshes else None,
-                    **_readiness(fleet, group),
+                    **_readiness(fleet, group, images[group.arn]),
                 }
             ]
         return []
@@ -54,12 +62,22 @@ def caller(accounts: Accounts, fleets: list[Json]) -> str | None:
     return None
 
 
-def _template(fleet: Fleet, group: Group, *, details: bool) -> Json:
+def _read_stamps(fleet: Fleet, groups: list[Group]) -> Carried:
+    """An instance with no tag at all has only just been launched, and is given a few seconds."""
+    for retry in range(_LOOKS_FOR_TAGS + 1):
+        carried = read_instance_tags(fleet.aws, groups, [fleet.tag_key, GROUP_NAME_KEY])
+        if all(carried.values()) or retry == _LOOKS_FOR_TAGS:
+            break
+        time.sleep(backoff(retry))
+    return carried
+
+
+def _template(fleet: Fleet, group: Group, image: ImagePlan, *, details: bool) -> Json:
     template = group.template
     number = template.version if template and template.version.isdigit() else None
     images: dict[str, str | None] = {}
     if template and details:
-        used = {number, fleet.version, *versions_running(group).values()}
+        used = {number, fleet.version, image.version, *versions_running(group).values()}
         images = dict.fromkeys(sorted(filter(None, used)))
         with fleet.aws.unless_denied("ec2:DescribeLaunchTemplateVersions", "template versions and images are unknown"):
             if launched := fleet.versions.find(template):
@@ -73,6 +91,8 @@ def _template(fleet: Fleet, group: Group, *, details: bool) -> Json:
         "launch_template_version": template.version if template else None,
         "launch_template_number": number,
         "images": images,
+        "image_version": image.version,
+        "hold": image.hold,
     }
 
 
@@ -112,9 +132,9 @@ def _running_refresh(fleet: Fleet, group: Group) -> Json | None:
     return None
 
 
-def _readiness(fleet: Fleet, group: Group) -> Json:
+def _readiness(fleet: Fleet, group: Group, image: ImagePlan) -> Json:
     timeout, percent = fleet.options["timeout"], fleet.options["percent"]
-    found, warnings, extra = [], [], 0
+    found, warnings, extra = [image.obstacle] if image.obstacle else [], [], 0
     try:
         # The tag alone counts as one, as it is still to be removed.
         extra = max(surge.left_in(group), 1) if (surge := Surge.of(group)) else 0
@@ -122,6 +142,8 @@ def _readiness(fleet: Fleet, group: Group) -> Json:
         found.append(str(error))
     if fleet.refresh:
         found += obstacles(group, fleet.preferences, timeout)
-        found += share_obstacles(group) if percent and percent < 100 else []
+        if percent and percent < 100:
+            moves = any(fleet.version not in (None, version) for version in versions_running(group).values())
+            found += share_obstacles(group, moves_version=moves)
         warnings = cautions(fleet.aws, group, fleet.preferences, timeout, pinned=bool(fleet.version))
     return {"surge": extra, "obstacles": found, "cautions": warnings}

@@ -54,6 +54,7 @@ PLACE_OPTIONS = {"region": {"type": "str"}, "profile": {"type": "str"}, "role_ar
 class AwsError(RolloutError):
     def __init__(self, operation: str, code: str, reason: str, *, outcome_unknown: bool = False) -> None:
         super().__init__(f"{operation} failed: {reason} ({code})")
+        self.operation = operation
         self.code = code
         self.outcome_unknown = outcome_unknown
         self.denied = code in _DENIED

@@ -23,6 +23,12 @@ FLEET_OPTIONS = {
     "refresh": {"type": "bool", "default": True},
     "preferences": PREFERENCES_OPTION,
 }
+QUESTION_OPTIONS = {
+    **FLEET_OPTIONS,
+    "image_id": {"type": "str"},
+    "timeout": {"type": "int"},
+    "percent": {"type": "int"},
+}
 
 
 @dataclass(frozen=True)
@@ -75,11 +81,14 @@ class Setbacks:
         """Whether nothing has gone wrong for this group."""
         return not any(one.fleet == fleet and one.group in (None, group) for one in self.noted)
 
-    def raise_any(self, **details: object) -> None:
+    def is_conflict(self, fleet: str, group: str) -> bool:
+        return any((one.fleet, one.group, one.cause) == (fleet, group, "conflict") for one in self.noted)
+
+    def raise_any(self) -> None:
         if noted := list(dict.fromkeys(self.noted)):
             causes = {one.cause for one in noted}
             cause = next((cause for cause in ("conflict", "unconfirmed") if cause in causes), "failure")
-            raise RolloutError(" ".join(map(str, noted)), cause=cause, setbacks=list(map(asdict, noted)), **details)
+            raise RolloutError(" ".join(map(str, noted)), cause=cause, setbacks=list(map(asdict, noted)))
 
 
 def find_fleets(

@@ -13,6 +13,9 @@ from .tags import MOST_TAGS, Tag, tag_value
 
 TARGET_OPTIONS = {"names": {"type": "list", "elements": "str", "aliases": ["name"]}, "selector": {"type": "dict"}}
 
+# Every instance of a group gets this tag, so one without it has tags that EC2 does not show yet.
+GROUP_NAME_KEY = "aws:autoscaling:groupName"
+
 _GROUPS_A_PAGE = 100
 _FILTER_VALUES_A_CALL = 200
 
@@ -38,6 +41,7 @@ class Instance:
     healthy: bool = True  # As the group sees it.
     instance_type: str | None = None
     launch_configuration: str | None = None
+    zone: str | None = None
 
     @classmethod
     def staying(cls, described: Iterable[Json]) -> tuple["Instance", ...]:
@@ -50,6 +54,7 @@ class Instance:
                 instance.get("HealthStatus", "").lower() != "unhealthy",
                 instance.get("InstanceType"),
                 instance.get("LaunchConfigurationName"),
+                instance.get("AvailabilityZone"),
             )
             for instance in described
             if not instance["LifecycleState"].removeprefix("Warmed:").startswith(("Terminat", "Detach"))
@@ -72,6 +77,7 @@ class Scaling:
     """How large a group is, and how it treats its instances."""
 
     desired: int = 0
+    least: int = 0
     most: int = 0
     weighted: bool = False  # Whether capacity is counted in other units than instances.
     suspended: frozenset[str] = frozenset()
@@ -91,6 +97,7 @@ class Scaling:
         warmup = group.get("DefaultInstanceWarmup", -1)  # AWS writes -1 for a setting that was cleared.
         return cls(
             group.get("DesiredCapacity", 0),
+            group.get("MinSize", 0),
             group.get("MaxSize", 0),
             bool(weights - {"1"}) or group.get("DesiredCapacityType", "units") != "units",
             frozenset(process["ProcessName"] for process in group.get("SuspendedProcesses", ())),
@@ -192,6 +199,10 @@ def find_groups(aws: Aws, target: Target, *, instances: bool) -> list[Group]:
     if missing or not groups:
         raise RolloutError(target.not_found(aws.region, missing))
     return groups
+
+
+def all_groups(aws: Aws) -> list[Group]:
+    return [Group.of(one) for one in _describe(aws, instances=False) if not one.get("Status")]
 
 
 def with_warm_pool(aws: Aws, group: Group) -> Group:

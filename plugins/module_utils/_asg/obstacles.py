@@ -42,8 +42,13 @@ def suspensions(group: Group) -> list[str]:
     ]
 
 
-def share_obstacles(group: Group) -> list[str]:
+def share_obstacles(group: Group, *, moves_version: bool) -> list[str]:
     found = []
+    if moves_version and (own := overriding(group)):
+        found.append(
+            f"The overrides of {group.name} for {listing(own)} keep their own launch template or image, "
+            "so percent cannot move a share to another version."
+        )
     if group.scaling.has_warm_pool:
         found.append(
             f"{group.name} has a warm pool, which decides what a scale-out runs, so percent cannot keep to a share."

@@ -1,7 +1,7 @@
 """Stamping a fleet's groups, with a release's records written first."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .._errors import ConflictError, RolloutError
 from .._module import Json, diff
@@ -11,6 +11,7 @@ from .connection import Accounts
 from .fleets import Fleet, Setbacks, find_fleets, naming_fleet
 from .goals import Goal
 from .groups import Group
+from .obstacles import share_obstacles
 from .records import Record
 from .refresh_calls import save_version
 from .surges import SURGE_KEY
@@ -32,8 +33,17 @@ class Stamping:
         return self.records.changed or self.stamp.changed or self.version is not None
 
     @property
-    def replaces_instances(self) -> bool:
-        return self.fleet.refresh and bool(self.goal.tags or self.goal.version) and not self.fleet.options["confirm"]
+    def moves_stamp(self) -> bool:
+        return self.fleet.tag_key in self.stamp.writes
+
+    @property
+    def watched_goal(self) -> Goal | None:
+        """What the group's instances are to be brought to, if anything."""
+        if self.fleet.options["confirm"]:
+            return None
+        if self.fleet.refresh and self.goal.setting:
+            return self.goal
+        return Goal({}, supersede=self.goal.supersede) if self.group.value(SURGE_KEY) else None
 
     def diffs(self) -> Iterator[Json]:
         if (tags := TagPlan(self.group.name, self.records.before, self.stamp.after)).changed:
@@ -86,11 +96,31 @@ def _read_and_plan(accounts: Accounts, options: list[Json], setbacks: Setbacks, 
 
 
 def _goal(fleet: Fleet, group: Group, *, supersede: bool) -> Goal:
-    config_id, percent = fleet.options["config_id"], fleet.options["percent"]
-    if percent not in (None, 100) and not fleet.options["confirm"]:
-        raise RolloutError("percent below 100 can only be confirmed.")
-    tags = {fleet.tag_key: tag_value(fleet.tag_key, config_id)} if config_id else {}
-    return Goal(tags, fleet.version, fleet.version, fleet.preferences, supersede, percent or 100)
+    key, options = fleet.tag_key, fleet.options
+    percent = 100 if options["percent"] is None else options["percent"]
+    if not 1 <= percent <= 100:
+        raise RolloutError(f"percent must be from 1 to 100, not {percent}.")
+    tags = {key: tag_value(key, options["config_id"])} if options["config_id"] else {}
+    before = {key: group.value(key)}
+    goal = Goal(tags, fleet.version, fleet.version, fleet.preferences, supersede, tags_before=before, may_swap=True)
+    return replace(_with_rest(goal, fleet, group), percent=percent) if percent < 100 else goal
+
+
+def _with_rest(goal: Goal, fleet: Fleet, group: Group) -> Goal:
+    rest, key = fleet.options["rest"], fleet.tag_key
+    if not fleet.refresh:
+        raise RolloutError("percent replaces a share of the instances, so it cannot go with refresh: false.")
+    if rest is None and fleet.options["confirm"]:
+        return goal
+    if rest is None or (goal.version and rest["launch_template_version"] is None):
+        raise RolloutError("percent needs rest, with the config ID and template version that the other instances run.")
+    number, config_id = rest["launch_template_version"], rest["config_id"]
+    version = None if number is None else fleet.versions.number(group, str(number))
+    moves = goal.version not in (None, version)
+    if not fleet.options["confirm"] and (found := share_obstacles(group, moves_version=moves)):
+        raise RolloutError(" ".join(found))
+    tags = {key: tag_value(key, config_id) if config_id else None} if config_id or goal.tags else {}
+    return replace(goal, rest_tags=tags, rest_version=version)
 
 
 def apply_stampings(plans: list[Stamping], setbacks: Setbacks) -> bool:

@@ -1,6 +1,6 @@
 """A surge: instances that a group has beyond its own size while others are replaced. A tag records it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from urllib.parse import parse_qsl, urlencode
 
 from .._errors import RolloutError
@@ -20,18 +20,24 @@ class Surge:
 
     @classmethod
     def of(cls, group: Group) -> "Surge | None":
-        if not (text := group.value(SURGE_KEY)):
-            return None
-        fields = dict(parse_qsl(text))
+        text = group.value(SURGE_KEY)
         try:
-            if fields.pop("v", None) == "2":
-                return cls(**{name: int(value) for name, value in fields.items()})
-        except (TypeError, ValueError):
-            pass
-        raise RolloutError(
-            f'The tag {SURGE_KEY} of {group.name} is "{text}", which this version cannot read. '
-            "Check the group's desired capacity and maximum size, then delete the tag."
-        )
+            return cls.parse(text) if text else None
+        except (TypeError, ValueError) as error:
+            raise RolloutError(
+                f'The tag {SURGE_KEY} of {group.name} is "{text}", which this version cannot read. '
+                "Check the group's desired capacity and maximum size, then delete the tag."
+            ) from error
+
+    @classmethod
+    def parse(cls, record: str) -> "Surge":
+        fields = {name: int(value) for name, value in parse_qsl(record)}
+        if fields.pop("v", None) != 2:
+            raise ValueError(record)
+        return cls(**fields)
+
+    def is_recorded_as(self, record: str | None) -> bool:
+        return record is not None and replace(self.parse(record), shrinking=self.shrinking) == self
 
     def __str__(self) -> str:
         return urlencode({"v": 2, **asdict(self)})
@@ -43,4 +49,5 @@ class Surge:
     def left_in(self, group: Group) -> int:
         """How much of it the group still has. A desired capacity that we did not set is the group's own, and stays."""
         extra = group.scaling.desired - self.desired
-        return extra if extra == self.by or (self.shrinking and 0 < extra < self.by) else 0
+        ours = extra == self.by or (self.shrinking and 0 < extra < self.by)
+        return min(extra, group.scaling.desired - group.scaling.least) if ours else 0

@@ -1,0 +1,100 @@
+import pytest
+
+from tests.integration.test_fleets import fleet
+from tests.modules import call, failure
+
+IMAGE = f"ami-{99:017x}"
+WEB = [fleet(image_id=IMAGE)]
+
+
+@pytest.fixture
+def aws(sandbox):
+    sandbox.aws.create_image(99)
+    return sandbox.aws
+
+
+def versions(aws):
+    found = aws.client("ec2").describe_launch_template_versions(LaunchTemplateName="web")["LaunchTemplateVersions"]
+    return {one["VersionNumber"]: one["LaunchTemplateData"] for one in found}
+
+
+def add_version(aws, **data):
+    aws.client("ec2").create_launch_template_version(
+        LaunchTemplateName="web", SourceVersion="1", LaunchTemplateData=data
+    )
+
+
+def share_template(aws, name, version):
+    aws.create_group(name, size=1, LaunchTemplate={"LaunchTemplateName": "web", "Version": version})
+
+
+@pytest.mark.parametrize("mixed", [False, True])
+def test_an_image_gets_one_version_which_is_found_again_at_every_point(aws, mixed):
+    aws.create_group("web", mixed=mixed)
+    aws.client_tokens_last = False
+    assert call("fleet_info", fleets=WEB)["groups"][0]["image_version"] is None
+    made = call("fleet_image", fleets=WEB)
+    assert made["groups"] == [{"fleet": "main", "name": "web", "region": "eu-west-1", "image_version": "2"}]
+    for share in ({"percent": 50, "rest": {"launch_template_version": 1}}, {}):
+        call("fleet_state", fleets=[fleet(launch_template_version=2, **share)])
+        [group] = call("fleet_info", fleets=WEB, details=True)["groups"]
+        assert (group["image_version"], group["images"]["2"]) == ("2", IMAGE)
+        assert not call("fleet_image", fleets=WEB)["changed"]
+    assert (set(aws.images("web").values()), len(versions(aws))) == ({IMAGE}, 2)
+
+
+def test_the_source_is_what_runs_and_groups_on_latest_are_held_first(aws, sandbox):
+    aws.create_group("web", template_version="$Latest")
+    share_template(aws, "api", "$Latest")
+    add_version(aws, InstanceType="never.launched")
+    fleets = [*WEB, fleet(name="other", groups=["api"])]
+    assert [group["hold"] for group in call("fleet_info", fleets=fleets)["groups"]] == [True, True]
+    predicted = call("fleet_image", check_mode=True, fleets=fleets)
+    assert (predicted["changed"], predicted["groups"][0]["image_version"], sandbox.writes) == (True, None, [])
+    assert call("fleet_image", fleets=fleets)["diff"] == predicted["diff"]
+    assert [one.action for one in sandbox.writes] == ["UpdateAutoScalingGroup"] * 2 + ["CreateLaunchTemplateVersion"]
+    assert [aws.group(name)["LaunchTemplate"]["Version"] for name in ("web", "api")] == ["2", "2"]
+    assert versions(aws)[3] == {"ImageId": IMAGE, "InstanceType": "t3.micro"}
+
+
+def test_a_stranger_on_latest_is_named(aws, sandbox):
+    aws.create_group("web")
+    share_template(aws, "stranger", "$Latest")
+    [obstacle] = call("fleet_info", fleets=WEB)["groups"][0]["obstacles"]
+    assert "of web would at once be launched by stranger" in obstacle
+    assert (str(failure("fleet_image", fleets=WEB)), sandbox.writes) == (obstacle, [])
+
+
+def test_groups_that_share_a_template_share_the_version_even_if_its_reply_is_lost(aws, sandbox):
+    aws.create_group("web")
+    share_template(aws, "api", "1")
+    sandbox.fail("CreateLaunchTemplateVersion", "lose_reply")
+    made = call("fleet_image", fleets=[fleet(groups=["web", "api"], image_id=IMAGE)])
+    assert ([group["image_version"] for group in made["groups"]], len(versions(aws))) == (["2", "2"], 2)
+
+
+def test_data_disks_keep_their_snapshots_and_the_root_disk_does_not(aws):
+    aws.create_group("web", size=0)
+    disks = [{"DeviceName": name, "Ebs": {"SnapshotId": "snap-1", "VolumeSize": 9}} for name in ("/dev/sda1", "xvdb")]
+    add_version(aws, BlockDeviceMappings=disks)
+    call("fleet_state", fleets=[fleet(launch_template_version=2)])
+    call("fleet_image", fleets=WEB)
+    assert [disk["Ebs"].get("SnapshotId") for disk in versions(aws)[3]["BlockDeviceMappings"]] == [None, "snap-1"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"image_id": "ami-404"}, "The image ami-404 does not exist in eu-west-1"),
+        ({"image_id": f"ami-{98:017x}"}, "is pending, not available."),
+        ({"launch_template_version": 1}, "Give image_id or launch_template_version."),
+        ({"groups": ["arm"]}, "The overrides of arm for t4g.micro have their own launch template or image"),
+    ],
+)
+def test_what_cannot_work_is_refused_except_by_a_partial_read(aws, sandbox, options, message):
+    aws.create_image(98, state="pending")
+    aws.create_group("web")
+    aws.create_group("arm", overrides=[{"InstanceType": "t3.micro"}, {"InstanceType": "t4g.micro", "ImageId": "ami-1"}])
+    fleets = [WEB[0] | options]
+    assert all(message in str(failure(module, fleets=fleets)) for module in ("fleet_info", "fleet_image"))
+    assert (call("fleet_info", fleets=fleets, partial=True)["unread"], sandbox.writes) == ([], [])

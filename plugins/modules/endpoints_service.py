@@ -69,9 +69,18 @@ options:
     type: bool
     default: false
   allow_breaking:
-    description: V(false) fails, before the spec is stored, if there would be any RV(breaking_changes).
-    type: bool
+    description:
+      - V(false) fails, before the spec is stored, if there would be any RV(breaking_changes). V(true) accepts them all.
+      - The IDs of findings, as a list or with commas between them, accept those and fail on any other.
+    type: raw
     default: true
+  compare_with:
+    description:
+      - The ID of the config that RV(api_changes), RV(breaking_changes) and the diff compare the spec with.
+      - By default, the one with the most traffic, apart from the spec's own. While a release is unfinished, name the
+        last good config.
+    type: str
+    version_added: 1.1.0
 seealso:
   - module: slipway.rollout.endpoints_rollout
   - module: slipway.rollout.endpoints_service_info
@@ -147,19 +156,31 @@ rollouts:
   type: list
   elements: dict
 api_changes:
-  description: The methods that the spec adds, changes or removes, compared with the config that it replaces.
+  description:
+    - What the spec changes, compared with the config that it replaces, one line each.
+    - These are methods, backends, key sets, CORS, quotas, and constraints that the guard cannot judge.
   returned: when O(state=present)
   type: list
   elements: str
   sample: ["+ GetOrder (GET /orders/{id})"]
 breaking_changes:
   description:
-    - The changes that would break callers or open the API, each with C(kind), C(subject) and C(message).
-    - The kinds are C(method_removed), C(route_removed), C(api_key_dropped), C(api_key_required), C(api_key_moved),
-      C(authentication_dropped), C(authentication_required), C(authentication_narrowed) and C(quota_lowered).
-  returned: when O(state=present)
+    - The changes that would break callers or open the API, each with C(id), C(kind), C(subject), C(message) and
+      C(where). O(allow_breaking) takes the C(id).
+    - The kinds for routes and access are C(method_removed), C(route_removed), C(all_paths_opened), C(api_key_dropped),
+      C(api_key_required), C(api_key_moved), C(authentication_dropped), C(authentication_required),
+      C(authentication_narrowed), C(token_moved), C(service_control_skipped) and C(quota_lowered).
+    - Those for requests and responses are C(request_narrowed), C(response_widened), C(default_changed),
+      C(webhook_removed), C(wire_incompatible), C(json_incompatible), C(streaming_changed) and C(binding_changed).
+  returned: when O(state=present), and when they fail the task
   type: list
   elements: dict
+unchecked:
+  description: What could not be compared and why, and in check mode whether Google could not validate the spec.
+  returned: when O(state=present)
+  type: list
+  elements: str
+  version_added: 1.1.0
 diagnostics:
   description: The compiler's errors and warnings, each with C(kind), C(file), C(line) and C(message).
   returned: when O(state=present), and when Google refuses the spec
@@ -168,6 +189,7 @@ diagnostics:
 """
 
 from ..module_utils._endpoints import lifecycle
+from ..module_utils._endpoints.changes import parse_allowed
 from ..module_utils._endpoints.client import ServiceClient
 from ..module_utils._endpoints.connection import GCP_OPTIONS, Connection, gcp_module
 from ..module_utils._endpoints.deploy import Deployment, Wanted
@@ -187,7 +209,8 @@ OPTIONS = {
     "rollout": {"type": "bool", "default": True},
     "undelete": {"type": "bool", "default": True},
     "enable": {"type": "bool", "default": False},
-    "allow_breaking": {"type": "bool", "default": True},
+    "allow_breaking": {"type": "raw", "default": True},
+    "compare_with": {"type": "str"},
 }
 
 
@@ -202,6 +225,7 @@ def remove(client: ServiceClient, project: str | None, *, check_mode: bool) -> J
 
 
 def run(params: Json, *, check_mode: bool) -> Json:
+    allowed = parse_allowed(params["allow_breaking"], "allow_breaking")
     spec = Spec.from_params(params)
     if spec is None and params["state"] == "present":
         raise RolloutError("state present needs a spec: openapi_config, grpc_config or config_files.")
@@ -210,8 +234,8 @@ def run(params: Json, *, check_mode: bool) -> Json:
     with client.reporting_writes():
         if spec is None or params["state"] == "absent":
             return remove(client, params["project"], check_mode=check_mode)
-        options = {key: params[key] for key in ("project", "rollout", "undelete", "enable", "allow_breaking")}
-        return Deployment(client, Wanted(spec, **options)).run(check_mode=check_mode)
+        options = {key: params[key] for key in ("project", "rollout", "undelete", "enable", "compare_with")}
+        return Deployment(client, Wanted(spec, allow_breaking=allowed, **options)).run(check_mode=check_mode)
 
 
 def main() -> None:

@@ -1,85 +1,60 @@
-"""How one compiled config differs from another for the API's callers."""
+"""The guard's findings, and how a user accepts them."""
 
-import math
-from collections.abc import Iterator
+import hashlib
+import re
 from dataclasses import dataclass
 
+from ansible.module_utils.parsing.convert_bool import boolean
+
+from .._errors import RolloutError
 from .._module import Json
-from .surface import Method, limits_of, methods_of
+
+Allowed = bool | frozenset[str]
+
+_ID = re.compile(r"[a-z]+(-[a-z]+)*-[0-9a-f]{8}")
 
 
 @dataclass(frozen=True)
-class Break:
+class Finding:
+    id: str
     kind: str
     subject: str
     message: str
+    where: str
 
 
-def api_changes(old: Json, new: Json) -> list[str]:
-    before, after = methods_of(old), methods_of(new)
-    return [
-        *(f"+ {method}" for selector, method in after.items() if selector not in before),
-        *(f"~ {method}" for selector, method in after.items() if before.get(selector, method) != method),
-        *(f"- {method}" for selector, method in before.items() if selector not in after),
-    ]
+def finding_id(kind: str, identity: str) -> str:
+    """Users keep these in their pipelines, so the same change must go on getting the same ID."""
+    digest = hashlib.sha256(identity.encode(errors="replace")).hexdigest()
+    return f"{kind.replace('_', '-')}-{digest[:8]}"
 
 
-def breaking_changes(old: Json, new: Json) -> list[Break]:
-    if not old:
-        return []
-    after = methods_of(new)
-    by_route = {shape: method for method in after.values() for shape in method.routes}
-    limited = {metric for metric, _, _ in limits_of(old).keys() & limits_of(new).keys()}
-    breaks: list[Break] = []
-    charged: set[str] = set()
-    for selector, method in methods_of(old).items():
-        if selector not in after:
-            breaks.append(Break("method_removed", selector, f"The method {method} is removed."))
-        breaks += [
-            Break("route_removed", route, f"The route {route} is removed.")
-            for shape, route in method.routes.items()
-            if shape not in by_route
-        ]
-        # HTTP callers reach whichever method now has the route, whatever its name.
-        for successor in filter(None, [after.get(selector), *map(by_route.get, method.routes)]):
-            breaks += [*_access_breaks(method, successor), *_cost_breaks(method, successor, limited)]
-            charged.update(successor.costs)
-    return list(dict.fromkeys([*breaks, *_limit_breaks(old, new, charged)]))
+def parse_allowed(value: object, option_name: str) -> Allowed:
+    """True or false, or the IDs in a list or in a text with commas."""
+    if not isinstance(value, list | tuple | dict):
+        try:
+            return bool(boolean(value))
+        except TypeError:
+            value = [] if value is None else [value]
+    ids = frozenset(word for item in value for word in str(item).lower().replace(",", " ").split())
+    if wrong := sorted(word for word in ids if not _ID.fullmatch(word)):
+        raise RolloutError(
+            f"{option_name} must be true or false, or IDs of findings such as route-removed-1a2b3c4d, not {wrong[0]!r}."
+        )
+    return ids
 
 
-def refusal(messages: list[str], override: str) -> str:
-    lines = "".join(f"\n  - {message}" for message in messages)
-    return f"The new config would break callers or open the API:{lines}\nSet {override}=true to go on all the same."
-
-
-def _access_breaks(old: Method, new: Method) -> Iterator[Break]:
-    for kind, what, before, after in (
-        ("api_key", "an API key", old.needs_key, new.needs_key),
-        ("authentication", "authentication", old.needs_token, new.needs_token),
-    ):
-        if before and not after:
-            yield Break(f"{kind}_dropped", new.selector, f"{new} no longer needs {what}.")
-        if after and not before:
-            yield Break(f"{kind}_required", new.selector, f"{new} now needs {what}.")
-    if old.needs_key and new.needs_key and (places := sorted(old.key_places - new.key_places)):
-        yield Break("api_key_moved", new.selector, f"{new} no longer reads an API key from {' or '.join(places)}.")
-    if old.needs_token and new.needs_token:
-        for issuer, audience in sorted(old.tokens - new.tokens):
-            tokens = f"tokens from {issuer}" + (f" for {audience}" if audience else "")
-            yield Break("authentication_narrowed", new.selector, f"{new} no longer accepts {tokens}.")
-
-
-def _cost_breaks(old: Method, new: Method, limited: set[str]) -> Iterator[Break]:
-    for metric, cost in new.costs.items():
-        if metric in limited and cost > (before := old.costs.get(metric, 0)):
-            yield Break("quota_lowered", new.selector, f"{new} costs {cost} of the quota {metric}, up from {before}.")
-
-
-def _limit_breaks(old: Json, new: Json, charged: set[str]) -> Iterator[Break]:
-    before = limits_of(old)
-    for (metric, unit, tier), limit in limits_of(new).items():
-        earlier = before.get((metric, unit, tier), math.inf)
-        # A first limit that only new methods count against takes nothing from today's callers.
-        if limit < earlier and (metric in charged or earlier < math.inf):
-            was = "unlimited" if earlier == math.inf else earlier
-            yield Break("quota_lowered", metric, f"The quota {metric} ({unit}) is lowered from {was} to {limit}.")
+def refusal(findings: list[Json], allowed: Allowed, option_name: str) -> str | None:
+    """Why these findings stop a deploy, or None if all of them are allowed."""
+    if allowed is True:
+        return None
+    refused = [finding for finding in findings if finding["id"] not in (allowed or ())]
+    if not refused:
+        return None
+    lines = "".join(f"\n  - {each['message']}\n    ID {each['id']}, at {each['where']}" for each in refused)
+    ids = ",".join(dict.fromkeys(finding["id"] for finding in findings))
+    return (
+        f"The new config would break callers or open the API:{lines}\n"
+        f"To accept just these changes, set {option_name}={ids}\n"
+        f"To accept any change, set {option_name}=true"
+    )

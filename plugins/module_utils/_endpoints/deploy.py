@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from .._errors import RolloutError
 from .._module import Json, diff
 from . import lifecycle
-from .changes import api_changes, breaking_changes, refusal
+from .changes import Allowed, refusal
 from .client import ServiceClient
 from .configs import REUSABLE_CONFIGS, Compiled, Compiler, essence, predict_id
 from .documents import outline
@@ -22,7 +22,8 @@ class Wanted:
     rollout: bool
     undelete: bool
     enable: bool
-    allow_breaking: bool
+    allow_breaking: Allowed
+    compare_with: str | None
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,13 @@ class DeployPlan:
     history: History
     config_id: str
     compiled: Compiled  # Empty until Google has compiled the spec.
-    replaced: Json  # The config that serves the traffic which ours does not have.
+    replaced: Json  # The config to compare with: by default, the one that serves the traffic which ours does not have.
     recent_ids: list[str]
     create: bool = False
     submit: bool = False
     roll_out: bool = False
     enable: bool = False
+    review: Json | None = None  # Set if the guard had to pass the spec.
 
     @property
     def changed(self) -> bool:
@@ -51,8 +53,8 @@ class Deployment:
     def run(self, *, check_mode: bool) -> Json:
         plan = self._plan(lifecycle.observe(self._client, self._wanted.project), validate=check_mode)
         if check_mode:
-            return {**self._result(plan, plan.history), "config_id_predicted": plan.submit}
-        return {**self._result(*self._apply(plan)), "config_id_predicted": False}
+            return self._result(plan, plan.history, predicted=plan.submit)
+        return self._result(*self._apply(plan), predicted=False)
 
     def _plan(self, history: History | None, *, validate: bool) -> DeployPlan:
         client, wanted = self._client, self._wanted
@@ -69,13 +71,14 @@ class Deployment:
             idle = (config_id for config_id in recent_ids if config_id not in history.traffic)
             stored = self._compiler.find_by_own_id() or self._compiler.find(idle)
         config_id = stored["id"] if stored else own_id or predict_id(recent_ids)
-        replaced_id = main_config(history.traffic, other_than=config_id if stored else None)
-        replaced = client.config(replaced_id) if replaced_id else {}
-        guarded = bool(replaced) and not wanted.allow_breaking
+        stored_id = config_id if stored else None
+        replaced_id = wanted.compare_with or main_config(history.traffic, other_than=stored_id)
+        replaced = client.config(replaced_id) if replaced_id and replaced_id != stored_id else {}
+        guarded = bool(replaced) and wanted.allow_breaking is not True
         compiled = self._compiler.validate() if not stored and (validate or guarded) else Compiled(stored or {})
-        if guarded and (breaks := breaking_changes(replaced, compiled.config)):
-            message = refusal([found.message for found in breaks], "allow_breaking")
-            raise RolloutError(message, breaking_changes=list(map(asdict, breaks)))
+        review = self._review(replaced, compiled.config) if guarded else None
+        if review and (message := refusal(review["breaking_changes"], wanted.allow_breaking, "allow_breaking")):
+            raise RolloutError(message, **review)
         return DeployPlan(
             history,
             config_id,
@@ -85,7 +88,13 @@ class Deployment:
             submit=stored is None,
             roll_out=wanted.rollout and not (stored and history.serves({config_id: 100})),
             enable=wanted.enable and not client.is_enabled(self._project()),
+            review=review,
         )
+
+    def _review(self, replaced: Json, config: Json) -> Json:
+        from .guard.review import review  # A task that changes nothing is spared loading the guard.
+
+        return review(replaced, config, self._wanted.spec).as_result()
 
     def _apply(self, plan: DeployPlan) -> tuple[DeployPlan, History]:
         if plan.create:
@@ -105,23 +114,38 @@ class Deployment:
             return project
         raise RolloutError(f"Set project: it is needed to create or enable {self._client.name}.")
 
-    def _result(self, plan: DeployPlan, history: History) -> Json:
+    def _result(self, plan: DeployPlan, history: History, *, predicted: bool) -> Json:
         config = plan.compiled.config
-        differs = bool(config) and plan.history.traffic.keys() != {plan.config_id}
+        review: Json = {"api_changes": [], "breaking_changes": [], "unchecked": []}
+        if config and (plan.replaced or not plan.history.traffic):
+            review = plan.review or self._review(plan.replaced, config)
+        unchecked = [*(self._unvalidated(plan) if predicted else ()), *review["unchecked"]]
         return {
             "changed": plan.changed,
             "config_id": plan.config_id,
+            "config_id_predicted": predicted,
             "previous_config_id": plan.history.config_before(plan.config_id),
             "newly_enabled": plan.enable,
             "spec_checksum": self._wanted.spec.checksum,
             **describe_config(self._client.name, config),
             **history.as_result(),
-            "api_changes": api_changes(plan.replaced, config) if differs else [],
-            "breaking_changes": list(map(asdict, breaking_changes(plan.replaced, config))) if differs else [],
+            **review,
+            "unchecked": unchecked,
             "diagnostics": list(map(asdict, plan.compiled.diagnostics)),
-            "warnings": list(map(str, plan.compiled.diagnostics)),
+            "warnings": [
+                *self._wanted.spec.warnings,
+                *map(str, plan.compiled.diagnostics),
+                *(review["unchecked"] if plan.review else ()),
+            ],
             "diff": self._diff(plan),
         }
+
+    def _unvalidated(self, plan: DeployPlan) -> list[str]:
+        if plan.create:
+            return [f"Google could not validate the spec, as the service {self._client.name} does not exist yet."]
+        if self._wanted.spec.compiled:
+            return ["Google could not validate the spec, as it is already compiled."]
+        return []
 
     def _diff(self, plan: DeployPlan) -> list[Json]:
         name, diffs = self._client.name, []

@@ -7,7 +7,7 @@ from typing import Any
 from .._errors import RolloutError, importing
 
 
-def outline_descriptors(contents: bytes, name: str) -> Iterator[str]:
+def proto_files(contents: bytes, name: str) -> list[Any]:
     with importing("protobuf"):
         from google.protobuf.descriptor_pb2 import FileDescriptorSet
         from google.protobuf.message import DecodeError
@@ -20,7 +20,11 @@ def outline_descriptors(contents: bytes, name: str) -> Iterator[str]:
         raise RolloutError(
             f"{name}: not a descriptor set. Make one with protoc --include_imports --descriptor_set_out."
         )
-    for file in sorted(files, key=lambda file: file.name):
+    return list(files)
+
+
+def outline_descriptors(contents: bytes, name: str) -> Iterator[str]:
+    for file in sorted(proto_files(contents, name), key=lambda file: file.name):
         file.ClearField("source_code_info")  # Comments and line numbers.
         # The digest covers what the lines below leave out, such as options.
         yield f"file {file.name} ({hashlib.sha256(file.SerializeToString(deterministic=True)).hexdigest()[:16]})"
@@ -34,11 +38,14 @@ def outline_descriptors(contents: bytes, name: str) -> Iterator[str]:
             yield from _outline_message(message, file.package)
 
 
+def type_of(field: Any) -> str:
+    return str(field.type_name.lstrip(".") or field.Type.Name(field.type).removeprefix("TYPE_").lower())
+
+
 def _outline_message(message: Any, scope: str) -> Iterator[str]:
     name = f"{scope}.{message.name}".lstrip(".")
     yield f"  message {name}"
     for field in message.field:
-        kind = field.type_name.lstrip(".") or field.Type.Name(field.type).removeprefix("TYPE_").lower()
-        yield f"    {'repeated ' * (field.label == field.LABEL_REPEATED)}{kind} {field.name} = {field.number}"
+        yield f"    {'repeated ' * (field.label == field.LABEL_REPEATED)}{type_of(field)} {field.name} = {field.number}"
     for nested in message.nested_type:
         yield from _outline_message(nested, name)

@@ -5,55 +5,108 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 
 from .._module import Json
 
 _VERBS = ("get", "put", "post", "delete", "patch")
 # Where the proxies look for an API key if no rule says.
 _DEFAULT_KEY_PARAMETERS = [{"urlQueryParameter": "key"}, {"urlQueryParameter": "api_key"}, {"httpHeader": "x-api-key"}]
-_PARAMETER = re.compile(r"\{[^}=]*(?:=([^}]*))?\}")
+_DEFAULT_TOKEN_LOCATIONS = [
+    {"header": "Authorization", "valuePrefix": "Bearer "},
+    {"header": "X-Goog-Iap-Jwt-Assertion"},
+    {"query": "access_token"},
+]
+_VARIABLE = re.compile(r"\{([^}=]*)(?:=([^}]*))?\}")
 
 
 @dataclass(frozen=True)
-class Method:
-    selector: str
-    routes: dict[str, str]  # By shape, so that renaming a path parameter changes nothing.
+class Route:
+    verb: str
+    path: str
+    body: str = ""
+    response_body: str = ""
+
+    @cached_property
+    def pattern(self) -> str:
+        """What it matches, so that renaming a path variable changes nothing."""
+        return f"{self.verb} {_VARIABLE.sub(lambda match: match[2] or '*', self.path)}"
+
+    @property
+    def variables(self) -> list[str]:
+        return [match[1] for match in _VARIABLE.finditer(self.path)]
+
+    def __str__(self) -> str:
+        return f"{self.verb} {self.path}"
+
+
+@dataclass(frozen=True)
+class Access:
+    """What a caller must bring."""
+
     needs_key: bool
     key_places: frozenset[str]
     needs_token: bool
     tokens: frozenset[tuple[str, str]]  # The issuers and audiences that it accepts.
+    token_places: frozenset[tuple[str, str]]  # By issuer.
+    skips_service_control: bool
+
+    @property
+    def is_public(self) -> bool:
+        return not (self.needs_key or self.needs_token)
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    selector: str
+    is_grpc: bool  # Then callers send its selector. An OpenAPI operation's name never leaves the spec.
+    routes: tuple[Route, ...]
+    access: Access
     costs: dict[str, int]
+    backend: Json
+    streams: tuple[bool, bool]  # The request and the response.
+
+    @property
+    def name(self) -> str:
+        return self.selector.rpartition(".")[2]
+
+    @property
+    def address(self) -> str:
+        """What callers know it by."""
+        return self.selector if self.is_grpc else self.routes[0].pattern
 
     def __str__(self) -> str:
-        name = self.selector.rpartition(".")[2]
-        return f"{name} ({', '.join(self.routes.values())})" if self.routes else self.selector
+        return f"{self.name} ({', '.join(map(str, self.routes))})" if self.routes else self.selector
 
 
 def methods_of(config: Json) -> dict[str, Method]:
     authentication = config.get("authentication", {})
     providers = {provider["id"]: provider for provider in authentication.get("providers", ())}
-    http, usage, system, auth, quota = (
+    http, usage, system, auth, quota, backend = (
         _Rules(config.get("http", {}).get("rules", [])),
         _Rules(config.get("usage", {}).get("rules", [])),
         _Rules(config.get("systemParameters", {}).get("rules", [])),
         _Rules(authentication.get("rules", [])),
         _Rules(config.get("quota", {}).get("metricRules", [])),
+        _Rules(config.get("backend", {}).get("rules", [])),
     )
-    selectors = [
-        f"{api['name']}.{method['name']}" for api in config.get("apis", ()) for method in api.get("methods", ())
-    ]
-    return {
-        selector: Method(
-            selector,
-            routes={_PARAMETER.sub(lambda match: match[1] or "*", route): route for route in _routes(http[selector])},
-            needs_key=not usage[selector].get("allowUnregisteredCalls"),
-            key_places=frozenset(_key_places(system[selector])),
-            needs_token=bool(auth[selector].get("requirements")) and not auth[selector].get("allowWithoutCredential"),
-            tokens=frozenset(_tokens(auth[selector], providers)),
-            costs={metric: int(cost) for metric, cost in quota[selector].get("metricCosts", {}).items()},
-        )
-        for selector in selectors
-    }
+    service_name = config.get("name", "")
+    methods = {}
+    for api in config.get("apis", ()):
+        from_openapi = _is_from_openapi(api, service_name)
+        for method in api.get("methods", ()):
+            selector = f"{api['name']}.{method['name']}"
+            routes = tuple(_routes(http[selector]))
+            methods[selector] = Method(
+                selector,
+                is_grpc=not (from_openapi and routes),
+                routes=routes,
+                access=_access(usage[selector], system[selector], auth[selector], providers, service_name),
+                costs={metric: int(cost) for metric, cost in quota[selector].get("metricCosts", {}).items()},
+                backend={key: value for key, value in backend[selector].items() if key != "selector"},
+                streams=(bool(method.get("requestStreaming")), bool(method.get("responseStreaming"))),
+            )
+    return methods
 
 
 def limits_of(config: Json) -> dict[tuple[str, str, str], float]:
@@ -105,12 +158,41 @@ class _Rules:
         return self._rules[last] if last >= 0 else {}
 
 
-def _routes(rule: Json) -> Iterator[str]:
-    yield from (f"{verb.upper()} {rule[verb]}" for verb in _VERBS if verb in rule)
+def _is_from_openapi(api: Json, service_name: str) -> bool:
+    if source := api.get("sourceContext", {}).get("fileName"):
+        return bool(source.endswith((".yaml", ".yml", ".json")))
+    return bool(api["name"].endswith(re.sub(r"\W", "_", service_name)))
+
+
+def _routes(rule: Json) -> Iterator[Route]:
+    bodies = rule.get("body", ""), rule.get("responseBody", "")
+    yield from (Route(verb.upper(), str(rule[verb]), *bodies) for verb in _VERBS if verb in rule)
     if custom := rule.get("custom"):
-        yield f"{custom['kind'].upper()} {custom['path']}"
+        yield Route(custom["kind"].upper(), str(custom["path"]), *bodies)
     for binding in rule.get("additionalBindings", ()):
         yield from _routes(binding)
+
+
+def _access(usage: Json, system: Json, auth: Json, providers: dict[str, Json], service_name: str) -> Access:
+    tokens: set[tuple[str, str]] = set()
+    token_places: set[tuple[str, str]] = set()
+    for requirement in auth.get("requirements", ()):
+        provider = providers.get(requirement["providerId"], {})
+        issuer = provider.get("issuer", requirement["providerId"])
+        for audience in map(str.strip, (requirement.get("audiences") or provider.get("audiences", "")).split(",")):
+            # The service's own address is the default audience.
+            is_default = audience.removeprefix("https://").rstrip("/") == service_name
+            tokens.add((issuer, "" if is_default else audience))
+        token_places.update((issuer, place) for place in _token_places(provider))
+    skips = bool(usage.get("skipServiceControl"))
+    return Access(
+        needs_key=not (usage.get("allowUnregisteredCalls") or skips),
+        key_places=frozenset(_key_places(system)),
+        needs_token=bool(tokens) and not auth.get("allowWithoutCredential"),
+        tokens=frozenset(tokens),
+        token_places=frozenset(token_places),
+        skips_service_control=skips,
+    )
 
 
 def _key_places(rule: Json) -> Iterator[str]:
@@ -122,8 +204,12 @@ def _key_places(rule: Json) -> Iterator[str]:
             yield f"the query parameter {name}"
 
 
-def _tokens(rule: Json, providers: dict[str, Json]) -> Iterator[tuple[str, str]]:
-    for requirement in rule.get("requirements", ()):
-        provider = providers.get(requirement["providerId"], {})
-        for audience in (requirement.get("audiences") or provider.get("audiences", "")).split(","):
-            yield provider.get("issuer", requirement["providerId"]), audience.strip()
+def _token_places(provider: Json) -> Iterator[str]:
+    for location in provider.get("jwtLocations") or _DEFAULT_TOKEN_LOCATIONS:
+        if header := location.get("header"):
+            prefix = location.get("valuePrefix")
+            yield f"the header {header.lower()}" + (f' after "{prefix}"' if prefix else "")
+        if name := location.get("query"):
+            yield f"the query parameter {name}"
+        if name := location.get("cookie"):
+            yield f"the cookie {name}"

@@ -40,10 +40,7 @@ def plan_release(observed: Observed) -> Json:
     planner = Planner(release, world, service.get("config_id"))
     plan = replace(planner.plan(), enable=bool(observed.preview.get("newly_enabled")))
     checksum = planner.checksum(service.get("spec_checksum"))
-    breaks = [change["message"] for change in service.get("breaking_changes", ())]
-    problem = None
-    if breaks and not release.allow_breaking:
-        problem = refusal(breaks, "release_allow_breaking")
+    problem = refusal(service.get("breaking_changes", []), release.allow_breaking, "release_allow_breaking")
     if plan.changes_what_serves and release.expect_plan not in (None, checksum):
         problem = (
             f"This is not the plan that was approved: its checksum is {checksum}, not {release.expect_plan}. "

@@ -28,8 +28,10 @@ argument_specs:
         type: bool
         default: false
       endpoints_deploy_allow_breaking:
-        description: Whether to deploy changes that would break callers or open the API.
-        type: bool
+        description:
+          - Whether to deploy changes that would break callers or open the API.
+          - The IDs of findings, as a list or with commas between them, accept just those.
+        type: raw
         default: false
       endpoints_deploy_timeout:
         description: Seconds for the whole deploy.

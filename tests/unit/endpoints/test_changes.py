@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from ansible_collections.slipway.rollout.plugins.module_utils._endpoints.changes import api_changes, breaking_changes
 from tests.playbook import SPECS, needs_specs
+from tests.unit.endpoints.guarding import compare_configs
 
 pytestmark = needs_specs
 
@@ -50,8 +50,16 @@ def edited(folder, *edits):
     return config
 
 
+def breaking_changes(old, new):
+    return compare_configs(old, new)["breaking_changes"]
+
+
+def api_changes(old, new):
+    return compare_configs(old, new)["api_changes"]
+
+
 def found(old, new):
-    return [f"{each.kind} {each.subject.rpartition('.')[2]}" for each in breaking_changes(old, new)]
+    return [f"{each['kind']} {each['subject'].rpartition('.')[2]}" for each in breaking_changes(old, new)]
 
 
 LIMIT = "quota.limits.0.values.STANDARD"
@@ -62,7 +70,8 @@ CASES = {
         put("apis.0.methods.1", None),
         ["method_removed CreateShelf", "route_removed POST /shelves"],
     ),
-    "method renamed": (AUTH, rename("ListShelves", "AllShelves"), ["method_removed ListShelves"]),
+    "method renamed": (AUTH, rename("ListShelves", "AllShelves"), []),
+    "gRPC method renamed": (GRPC, rename("Cork", "Plug"), ["method_removed Cork"]),
     "route moved": (AUTH, put("http.rules.0.get", "/v2/shelves"), ["route_removed GET /shelves"]),
     "transcoding removed": (GRPC, put("http.rules.0", None), ["route_removed POST /echo"]),
     "key dropped": (QUOTA, put("usage.rules.1.allowUnregisteredCalls", True), ["api_key_dropped CreateShelf"]),
@@ -141,7 +150,7 @@ def test_order_of_methods_and_rules_is_no_change(folder):
 
 def test_renaming_a_method_does_not_hide_that_its_route_was_opened():
     new = edited(AUTH, rename("CreateShelf", "AddShelf"), put("authentication.rules.1", None))
-    assert found(compiled(AUTH), new) == ["method_removed CreateShelf", "authentication_dropped AddShelf"]
+    assert found(compiled(AUTH), new) == ["authentication_dropped AddShelf"]
 
 
 @pytest.mark.parametrize(("path", "breaks"), [("/s/{name}", False), ("/s/{id=*}", False), ("/s/{id=a/*}", True)])
@@ -157,7 +166,7 @@ def test_additional_and_custom_bindings_are_routes():
 
 def test_messages_carry_the_numbers():
     breaks = breaking_changes(compiled(QUOTA), edited(QUOTA, put(LIMIT, "10"), put(COST, "3")))
-    assert [each.message for each in breaks] == [
+    assert [each["message"] for each in breaks] == [
         "ListShelves (GET /shelves) costs 3 of the quota read-requests, up from 1.",
         "The quota read-requests (1/min/{project}) is lowered from 1000 to 10.",
     ]
@@ -165,12 +174,13 @@ def test_messages_carry_the_numbers():
 
 def test_a_moved_key_is_named_by_the_places_that_callers_lose():
     old, new = (edited(QUOTA, key_in({"httpHeader": header}, {"urlQueryParameter": "key"})) for header in "AB")
-    assert [each.message for each in breaking_changes(old, new)] == [
+    assert [each["message"] for each in breaking_changes(old, new)] == [
         "CreateShelf (POST /shelves) no longer reads an API key from the header a."
     ]
 
 
 def test_api_changes_list_added_changed_and_removed_methods():
-    new = edited(AUTH, rename("CreateShelf", "AddShelf"), put("usage.rules.0", None))
-    expected = ["+ AddShelf (POST /shelves)", "~ ListShelves (GET /shelves)", "- CreateShelf (POST /shelves)"]
+    moved = put("http.rules.1.post", "/racks")
+    new = edited(AUTH, rename("CreateShelf", "AddRack"), moved, put("usage.rules.0", None))
+    expected = ["+ AddRack (POST /racks)", "~ ListShelves (GET /shelves)", "- CreateShelf (POST /shelves)"]
     assert api_changes(compiled(AUTH), new) == expected

@@ -28,6 +28,8 @@ conda_environment() {
 }
 conda_environment tofu opentofu terraform-provider-google=7.33.0 terraform-provider-aws=6.46.0
 conda_environment gcloud google-cloud-sdk
+# conda-forge writes its Python's path into the launcher without quotes, which breaks at a space.
+sed -i --follow-symlinks -E 's|^(export CLOUDSDK_PYTHON=)(/.*)|\1"\2"|' "$peers/gcloud/bin/gcloud"
 conda_environment linters buf actionlint
 
 # amazon.aws is published on PyPI only inside the ansible package.

@@ -88,10 +88,10 @@ def install(exchange, manifest):
     return run_playbook(EXAMPLE / "playbook.yml", "-i", EXAMPLE / "inventory.yml", variables=variables).succeeded()
 
 
-def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
+def wait_for(condition):
+    deadline = time.monotonic() + 60
     while not condition():
-        assert time.monotonic() < deadline, f"still false after {seconds} seconds"
+        assert time.monotonic() < deadline
         time.sleep(0.05)
 
 

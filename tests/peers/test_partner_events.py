@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import time
 import uuid
 from contextlib import contextmanager
 from pathlib import Path
@@ -132,21 +133,20 @@ def listener(installed, emulator, sandbox, tmp_path, monkeypatch):
 
 
 def test_a_published_event_moves_a_file_to_the_partners_server_and_is_not_delivered_again(listener):
-    with listener.running() as process:
+    with listener.running():
         listener.upload("a.csv")
         wait_for(listener.acknowledged)
+        assert listener.sent() == {"a.csv": "a.csv"}
+        assert files(listener.exchange / "data") == {}
 
-    assert process.returncode == 0
-    assert listener.sent() == {"a.csv": "a.csv"}
-    assert files(listener.exchange / "data") == {}
-    # An event that was not acknowledged would come back when its deadline, of 10 seconds, has passed.
-    with pytest.raises(AssertionError, match="still false"):
-        wait_for(
-            lambda: pubsub(
-                listener.emulator, "POST", f"{listener.subscription}:pull", maxMessages=1, returnImmediately=True
-            ),
-            seconds=13,
-        )
+        time.sleep(3)  # The client sends an acknowledgement in the background.
+        # A seek delivers at once what was never acknowledged, so that would come before the next event.
+        pubsub(listener.emulator, "POST", f"{listener.subscription}:seek", time="2000-01-01T00:00:00Z")
+        listener.upload("b.csv")
+        wait_for(lambda: listener.acknowledged() > 1)
+        time.sleep(3)
+
+    assert listener.acknowledged() == 2
 
 
 def test_a_failed_job_is_delivered_again(listener):

@@ -165,7 +165,7 @@ def goal_of(group: Group, params: Json, versions: Versions) -> Goal:
         tags_before=tags,
         as_configured=True,
         condemned=[instance.instance_id for instance in group.instances if params["force"]],
-        watched=params["wait"],
+        timeout=params["timeout"] if params["wait"] else 0,
     )
 
 

@@ -118,7 +118,7 @@ def run(params: Json, *, check_mode: bool) -> Json:
     earlier = (params["resume"] or {}).get("setbacks", ())
     setbacks = Setbacks(params["keep_going"], [Setback(**one) for one in earlier])
     with naming_what_goes_on(wait.state.values):
-        plans = read_and_plan(accounts, params["fleets"], setbacks, supersede=params["supersede"])
+        plans = read_and_plan(accounts, params, setbacks)
     changes: list[Stamping] = []
     # A resumed wait writes no tag: if one differs by now, someone else changed it.
     if not params["resume"]:

@@ -95,10 +95,7 @@ class TestConfirm:
         aws.create_group("api", tags={STAMP: "r0"}, template_versions=2, template_version=2)
         call("fleet_state", fleets=[fleet(groups=["api"], refresh=False, **goal)])
         sandbox.requests.clear()
-        fleets = [
-            fleet(config_id="r0", confirm=True, records=PASSED),
-            fleet(name="second", groups=["api"], confirm=True, **goal),
-        ]
+        fleets = [fleet(groups=["api"], confirm=True, **goal), fleet(config_id="r0", confirm=True, records=PASSED)]
         error = failure("fleet_state", fleets=fleets)
         assert (error.cause, sandbox.writes) == ("unconfirmed", [])
         assert str(error).startswith("api has 2 outdated instances")

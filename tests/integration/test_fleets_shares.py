@@ -254,6 +254,13 @@ class TestHealth:
         assert terminated - sandbox.writes[1].time >= 1
 
 
+def test_with_no_better_sign_the_grace_period_is_the_warmup_within_a_twelfth_of_the_timeout(sandbox):
+    create(sandbox.aws, size=1, HealthCheckGracePeriod=7200)
+    call("fleet_state", fleets=at(NEW, 50), timeout=12)
+    [terminated] = [record.time for record in sandbox.writes if record.action == TERMINATE]
+    assert terminated - sandbox.writes[1].time >= 1
+
+
 class TestOldPolicies:
     """A rollback of one instance of three, where only the stamp differs."""
 

@@ -21,7 +21,8 @@ _PATIENCE_FOR_TAGS = 60
 
 def confirm(plans: list[Stamping], setbacks: Setbacks, timeout: float) -> None:
     began = time.monotonic()
-    for fleet in {plan.fleet.name: plan.fleet for plan in plans}.values():
+    # Several entries may have one name, when a fleet's groups have different goals.
+    for fleet in {id(plan.fleet): plan.fleet for plan in plans}.values():
         goals = {plan.group.name: plan.goal for plan in plans if plan.fleet is fleet}
         with setbacks.apart(fleet.name):
             retry = 0

@@ -53,7 +53,7 @@ def decide(job: Job, sight: Sight, refreshes: list[Refresh]) -> Step:
         or _on_leftovers(job, sight)
         or (_on_share(sight) if job.goal.is_share else _on_whole(job, sight))
     )
-    if step.action in (Action.START, Action.GROW) and job.goal.watched and (stalled := suspensions(sight.group)):
+    if step.action in (Action.START, Action.GROW) and job.goal.timeout and (stalled := suspensions(sight.group)):
         raise RolloutError(" ".join(stalled))
     if step.action is not Action.DOUBT:
         job.track.doubts, job.track.doubting_since = 0, 0

@@ -58,7 +58,7 @@ class Goal:
     may_swap: bool = False  # Replace chosen instances ourselves, where a refresh would replace too many.
     as_configured: bool = False  # Instances must also have the group's launch configuration and instance types.
     condemned: list[str] = field(default_factory=list)  # Instances to replace whatever they run.
-    watched: bool = True  # Whether the task waits for the end.
+    timeout: float = 0  # How long the task waits for the end, if it does.
 
     @property
     def is_share(self) -> bool:

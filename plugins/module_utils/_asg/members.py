@@ -15,6 +15,7 @@ LAG_SECONDS = 300
 SHORT_LAG_SECONDS = 30
 # Beyond the group's grace period, as a load balancer needs several good checks in a row.
 HEALTH_SECONDS = 300
+_FEWEST_WARMUPS_A_TIMEOUT = 12
 
 
 @dataclass
@@ -99,11 +100,16 @@ class Sight:
         return min(self.goal.share_of(len(self.capacity) if size is None else size), possible)
 
     @property
-    def warmup(self) -> int:
-        """As a refresh has it, except that a target group's verdict takes the place of the grace period."""
+    def warmup(self) -> float:
+        """How long a new instance must be in service to count as ready."""
         scaling = self.group.scaling
-        chosen = self.goal.preferences.get("InstanceWarmup", scaling.warmup)
-        return int(chosen if chosen is not None else scaling.grace_period if self.target_problems is None else 0)
+        if (chosen := self.goal.preferences.get("InstanceWarmup", scaling.warmup)) is not None:
+            return float(chosen)
+        if self.target_problems is not None:
+            return 0
+        # With nothing better to go by, a refresh takes the grace period. That is only an upper bound, so it may not
+        # use up the task's time. AWS's usual five minutes fit the default timeout.
+        return min(scaling.grace_period, self.goal.timeout / _FEWEST_WARMUPS_A_TIMEOUT)
 
     @cached_property
     def _keys_carried(self) -> set[str]:

@@ -178,7 +178,7 @@ def _look_in(aws: Aws, jobs: list[Job], setbacks: Setbacks) -> dict[str, Sight]:
         group, goal, now = groups[job.group.arn], job.goal, time.time()
         job.history.note(group, now)
         busy = goal.is_share or job.outdated or group.value(SURGE_KEY) or Drift.of(group, goal, carried).instances
-        problems = read_target_problems(aws, group) if busy and goal.watched else None
+        problems = read_target_problems(aws, group) if busy and goal.timeout else None
         alarms = read_firing_alarms(aws, goal.preferences) if job.swap else []
         sights[job.group.arn] = Sight(group, goal, carried, job.history, now, problems, alarms)
 

@@ -43,7 +43,8 @@ class Stamping:
             return None
         if self.fleet.refresh and self.goal.setting:
             return self.goal
-        return Goal({}, supersede=self.goal.supersede) if self.group.value(SURGE_KEY) else None
+        tidying = Goal({}, supersede=self.goal.supersede, timeout=self.goal.timeout)
+        return tidying if self.group.value(SURGE_KEY) else None
 
     def diffs(self) -> Iterator[Json]:
         if (tags := TagPlan(self.group.name, self.records.before, self.stamp.after)).changed:
@@ -65,13 +66,13 @@ def plan_stamping(fleet: Fleet, group: Group, goal: Goal, record: Record) -> Sta
     return Stamping(fleet, group, goal, records, stamped, None if saved else fleet.version)
 
 
-def read_and_plan(accounts: Accounts, options: list[Json], setbacks: Setbacks, *, supersede: bool) -> list[Stamping]:
+def read_and_plan(accounts: Accounts, params: Json, setbacks: Setbacks) -> list[Stamping]:
     plans: list[Stamping] = []
     attempt = Setbacks(setbacks.tolerated)
 
     def look() -> None:
         attempt.noted.clear()
-        plans[:] = _read_and_plan(accounts, options, attempt, supersede=supersede)
+        plans[:] = _read_and_plan(accounts, params, attempt)
         if any(one.cause == "conflict" and one not in setbacks.noted for one in attempt.noted):
             raise ConflictError("A tolerated conflict is doubted like any other.")
 
@@ -84,25 +85,34 @@ def read_and_plan(accounts: Accounts, options: list[Json], setbacks: Setbacks, *
     return plans
 
 
-def _read_and_plan(accounts: Accounts, options: list[Json], setbacks: Setbacks, *, supersede: bool) -> list[Stamping]:
+def _read_and_plan(accounts: Accounts, params: Json, setbacks: Setbacks) -> list[Stamping]:
     plans = []
-    for fleet in find_fleets(accounts, options, setbacks, instances=False):
+    for fleet in find_fleets(accounts, params["fleets"], setbacks, instances=False):
         for group in fleet.groups:
             with setbacks.apart(fleet.name, group.name):
                 with naming_fleet(fleet.name):
-                    goal = _goal(fleet, group, supersede=supersede)
+                    goal = _goal(fleet, group, supersede=params["supersede"], timeout=params["timeout"])
                 plans.append(plan_stamping(fleet, group, goal, Record.of(fleet.options["records"] or {}, group.name)))
     return plans
 
 
-def _goal(fleet: Fleet, group: Group, *, supersede: bool) -> Goal:
+def _goal(fleet: Fleet, group: Group, *, supersede: bool, timeout: float) -> Goal:
     key, options = fleet.tag_key, fleet.options
     percent = 100 if options["percent"] is None else options["percent"]
     if not 1 <= percent <= 100:
         raise RolloutError(f"percent must be from 1 to 100, not {percent}.")
     tags = {key: tag_value(key, options["config_id"])} if options["config_id"] else {}
     before = {key: group.value(key)}
-    goal = Goal(tags, fleet.version, fleet.version, fleet.preferences, supersede, tags_before=before, may_swap=True)
+    goal = Goal(
+        tags,
+        fleet.version,
+        fleet.version,
+        fleet.preferences,
+        supersede,
+        tags_before=before,
+        may_swap=True,
+        timeout=timeout,
+    )
     return replace(_with_rest(goal, fleet, group), percent=percent) if percent < 100 else goal
 
 

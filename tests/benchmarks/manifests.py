@@ -1,6 +1,7 @@
 """How long a manifest takes to load, against an empty playbook run, and how that grows with its size."""
 
 import functools
+import resource
 import statistics
 import subprocess
 import sys
@@ -20,10 +21,10 @@ LINES_PER_FLEET = 10
 # Ansible forks a worker for each task, so a lookup also pays for its imports.
 FIRST_LOAD = """
 import sys, time, pathlib, ansible.executor.task_executor
-start = time.perf_counter()
+start = time.process_time()
 from ansible_collections.slipway.rollout.plugins.plugin_utils._manifest.load import load_manifest
 load_manifest(pathlib.Path(sys.argv[1]), schema="release")
-print(time.perf_counter() - start)
+print(time.process_time() - start)
 """
 
 
@@ -44,10 +45,15 @@ def release_of(lines):
     )
 
 
+def processor_time():
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
 def seconds(action):
-    start = time.perf_counter()
+    start = processor_time()
     action()
-    return time.perf_counter() - start
+    return processor_time() - start
 
 
 def peak_megabytes(action):
@@ -83,9 +89,8 @@ def main(folder):
     times = medians(measures)
     memory = {name: peak_megabytes(load) for name, load in loads.items()}
 
-    print(
-        f"Release manifests with their schema; medians of {RUNS}. An empty playbook takes {times['playbook']:.2f} s.\n"
-    )
+    print(f"Release manifests with their schema, in CPU time; medians of {RUNS}.")
+    print(f"An empty playbook takes {times['playbook']:.2f} s.\n")
     print("| Form | Load | Time | Against | Peak memory |\n|---|---|---|---|---|")
     for form in ("HCL", "YAML"):
         small, large = (form, 200), (form, 2000)

@@ -1,15 +1,11 @@
-"""The result of `a ? b : c` has the type that both branches can share, so the branch that is not taken matters too."""
-
-from collections.abc import Callable
+"""The branch that is not taken still has a type. That of `a ? b : c` is the one that both branches can share."""
 
 from . import nodes, operators
 from .convert import convert, convertible, require
 from .errors import HclError, mistake
-from .nodes import Expression
-from .types import ANY, STRING, Type, object_type, unify
+from .nodes import Evaluate, Expression
+from .types import ANY, BOOL, STRING, Type, object_type, unify
 from .values import Value
-
-Evaluate = Callable[[Expression], Value]
 
 
 def fit_to_other_branch(value: Value, other: Type, *, is_first: bool) -> Value:
@@ -19,6 +15,15 @@ def fit_to_other_branch(value: Value, other: Type, *, is_first: bool) -> Value:
         found = "their elements differ" if first == second else f"they are {first} and {second}"
         raise mistake(f"both results of a condition must have the same type, but {found}.")
     return convert(value, common)
+
+
+def is_surely_bool(node: Expression) -> bool:
+    """Saves evaluating the right side of && or || for its type alone."""
+    if isinstance(node, nodes.Operations):
+        return operators.result_type(node.rest[-1][0]) == BOOL
+    if isinstance(node, nodes.Unary):
+        return node.operators[0] == "!"
+    return isinstance(node, nodes.Call) and node.function.name in ("alltrue", "anytrue", "can", "contains")
 
 
 def type_of(node: Expression, evaluate: Evaluate) -> Type:

@@ -1,24 +1,25 @@
 """Evaluates expressions with Terraform's semantics."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from . import nodes, operators
-from .branches import fit_to_other_branch, type_of
+from .branches import fit_to_other_branch, is_surely_bool, type_of
 from .convert import convert, require
 from .errors import HIDDEN, HclError, Problem, RefusedError, Span, combined, mistake
 from .functions.table import find_function
 from .limits import Budget, check_size
 from .nodes import Expression
 from .references import free_names
+from .traversal import follow
 from .types import ANY, BOOL, STRING, Type
 from .values import (
     OUTSIDE,
     Value,
     boolean,
     describe,
-    list_of,
     object_of,
     show,
     stamp,
@@ -42,6 +43,10 @@ class Evaluator:
 
     def evaluate(self, node: Expression, scope: Scope) -> Value:
         self.budget.spend(1)
+        if isinstance(node, nodes.Literal):
+            if node.value.is_stand_in:
+                raise RefusedError  # a syntax error, and reported as that
+            return node.value
         if known := self._invariants.get(id(node)):
             return known
         try:
@@ -92,9 +97,6 @@ class Evaluator:
         if errors:
             raise combined(errors)
         return values
-
-    def _literal(self, node: nodes.Literal, scope: Scope) -> Value:
-        return node.value
 
     def _name(self, node: nodes.Name, scope: Scope) -> Value:
         value = scope.get(node.name)
@@ -159,6 +161,8 @@ class Evaluator:
         if left.data != (symbol == "||"):
             return self.typed(operand, scope, BOOL)
         # The left side decides. The right may fail, as in `x != null && x.on`, but may not be of another type.
+        if is_surely_bool(operand):
+            return left
         try:
             right = self.evaluate(operand, scope)
         except HclError:
@@ -170,7 +174,7 @@ class Evaluator:
         holds = self.typed(node.condition, scope, BOOL).data
         taken, other = (node.if_true, node.if_false) if holds else (node.if_false, node.if_true)
         value = self.evaluate(taken, scope)
-        other_type = type_of(other, lambda part: self.evaluate(part, scope))
+        other_type = type_of(other, partial(self.evaluate, scope=scope))
         if value.broken or other_type in (ANY, value.type):
             return value
         self.budget.spend(value.size)
@@ -179,43 +183,13 @@ class Evaluator:
     def _traversal(self, node: nodes.Traversal, scope: Scope) -> Value:
         namespace = scope.get(node.start.name) if isinstance(node.start, nodes.Name) else None
         if not isinstance(namespace, dict):
-            return self._follow(self.evaluate(node.start, scope), node.steps, scope)
+            return follow(
+                self.evaluate(node.start, scope), node.steps, partial(self.evaluate, scope=scope), self.budget
+            )
         member = namespace.get(nodes.static_key(node.steps[0]) or "")
         if member is None:
             raise RefusedError  # undeclared or in a cycle, and reported as that
-        return self._follow(member, node.steps[1:], scope)
-
-    def _follow(self, value: Value, steps: Sequence[nodes.Step], scope: Scope) -> Value:
-        position = 0
-        while position < len(steps) and not value.is_stand_in:
-            step = steps[position]
-            position += 1
-            if step.key is None:
-                # [*] applies all later steps to each element, and .* only the dotted ones that follow it.
-                end = position if step.form == ".*" else len(steps)
-                while end < len(steps) and steps[end].form in (".name", ".0"):
-                    end += 1
-                value, position = self._splat(value, steps[position:end], scope, step.span), end
-                continue
-            key = self.evaluate(step.key, scope)
-            try:
-                value = (operators.attribute if step.form == ".name" else operators.index)(value, key)
-            except HclError as error:
-                raise error.at(step.key.span) from None
-        return value
-
-    def _splat(self, value: Value, steps: Sequence[nodes.Step], scope: Scope, span: Span) -> Value:
-        if value.is_null:
-            if value.type.kind in ("list", "set", "tuple"):
-                raise mistake("cannot apply [*] to a list that is null. Give it a default with coalesce().", span)
-            return tuple_of(())
-        elements = value.data if value.is_sequence else (value,)
-        self.budget.spend(len(elements))
-        results = [self._follow(element, steps, scope) for element in elements]
-        types = {result.type for result in results} or {_type_after(value.type, steps)}
-        if value.type.kind in ("list", "set") and len(types) == 1:
-            return list_of(types.pop(), results)
-        return tuple_of(results)
+        return follow(member, node.steps[1:], partial(self.evaluate, scope=scope), self.budget)
 
     def iterations(self, loop: nodes.Loop, scope: Scope) -> Iterator[Scope]:
         collection = self.evaluate(loop.collection, scope)
@@ -305,16 +279,7 @@ class Evaluator:
         return boolean(True)
 
 
-def _type_after(collection: Type, steps: Sequence[nodes.Step]) -> Type:
-    """The element type of a splat over an empty list."""
-    current = collection.members[0] if collection.members else ANY
-    for name in map(nodes.static_key, steps):
-        current = current.members[current.names.index(name)] if name in current.names else ANY
-    return current
-
-
 _HANDLERS: dict[type, Callable[[Evaluator, Any, Scope], Value]] = {
-    nodes.Literal: Evaluator._literal,
     nodes.Name: Evaluator._name,
     nodes.Template: Evaluator._template,
     nodes.TemplateFor: Evaluator._template_for,

@@ -1,5 +1,6 @@
 """The syntax tree."""
 
+from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 from .errors import Span
@@ -106,6 +107,7 @@ Expression: TypeAlias = (
     | Traversal
     | For
 )
+Evaluate: TypeAlias = Callable[[Expression], Value]
 
 
 class Attribute(NamedTuple):

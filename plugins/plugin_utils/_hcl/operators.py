@@ -1,14 +1,14 @@
-"""Operators and indexing, on values."""
+"""Operators, on values."""
 
 import operator
 from collections.abc import Callable
 from fractions import Fraction
 
 from .convert import require
-from .errors import HclError, Problem, mistake, refusal
+from .errors import HclError, mistake, refusal
 from .numbers import Number, rounded
 from .types import BOOL, NUMBER, STRING, Type
-from .values import Value, boolean, describe, identity, number, show, unusable
+from .values import Value, boolean, identity, number, unusable
 
 
 def _divide(dividend: Number, divisor: Number) -> Number:
@@ -58,29 +58,3 @@ def equal(left: Value, right: Value) -> bool:
     if left.broken or right.broken:
         raise unusable(left, right)
     return left.type == right.type and identity(left) == identity(right)
-
-
-def attribute(container: Value, key: Value) -> Value:
-    if not container.is_mapping:
-        hint = " Pick one element with [0], or all with [*]." if container.is_sequence else ""
-        raise mistake(f"cannot read {show(key)} from {describe(container)}.{hint}")
-    found: Value | None = container.data.get(key.data)
-    if found is None:
-        misspelt = None if key.secret else (key.data, container.public_keys())
-        raise HclError(Problem(None, f"this {container.type.kind} has no key {show(key)}.", misspelt=misspelt))
-    return found
-
-
-def index(container: Value, key: Value) -> Value:
-    if container.is_mapping:
-        return attribute(container, require(key, STRING))
-    if not container.is_sequence:
-        raise mistake(f"cannot index {describe(container)}: only lists and maps have elements.")
-    if container.type.kind == "set":
-        raise mistake("a set has no positions. Use tolist() or sort() first.")
-    key = require(key, NUMBER)
-    if not isinstance(key.data, int) or not 0 <= key.data < len(container.data):
-        extent = f"its indexes are 0 to {len(container.data) - 1}" if container.data else "it is empty"
-        raise mistake(f"this list has no element {show(key)}: {extent}.")
-    found: Value = container.data[key.data]
-    return found

@@ -24,10 +24,9 @@ def apply_schema(
     scope = with_locals(schema.locals, {"var": variables}, evaluator, judge.faults)
 
     subjects = [(shape.rules, value) for shape, value in conformer.to_validate]
-    subjects += [(schema.validations[name], value) for name, value in variables.items()]
+    subjects += [(schema.validations[name], value) for name, value in variables.items() if schema.validations[name]]
     for rules, subject in subjects:
-        for rule in rules:
-            judge.judge(rule, {**scope, "self": subject}, subject)
+        judge.validate(rules, scope, subject)
 
     outputs = {}
     whole_file = null()

@@ -7,7 +7,7 @@ from .._hcl.errors import HclError, Problem, mistake
 from .._hcl.evaluate import Evaluator, Scope
 from .._hcl.nodes import Expression
 from .._hcl.types import BOOL, STRING
-from .._hcl.values import Value, describe
+from .._hcl.values import Value, describe, identity
 
 
 class Rule(NamedTuple):
@@ -24,6 +24,16 @@ class Judge:
         self._problems = problems
         # Errors in the schema's own expressions. Bad data causes most, so they are shown only if nothing else is wrong.
         self.faults: list[Problem] = []
+        self._valid: set[tuple[int, object]] = set()
+
+    def validate(self, rules: tuple[Rule, ...], scope: Scope, subject: Value) -> None:
+        """Most values are a type's defaults, again and again, so one that has passed is not judged twice."""
+        case, found = (id(rules), identity(subject)), len(self._problems) + len(self.faults)
+        if case not in self._valid:
+            for rule in rules:
+                self.judge(rule, {**scope, "self": subject}, subject)
+        if not subject.broken and found == len(self._problems) + len(self.faults):
+            self._valid.add(case)
 
     def judge(self, rule: Rule, scope: Scope, subject: Value) -> None:
         try:

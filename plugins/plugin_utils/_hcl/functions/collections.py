@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from ..convert import convert, convertible, require
 from ..limits import MAX_RANGE
 from ..numbers import Number, rounded
-from ..operators import attribute
+from ..traversal import attribute
 from ..types import ANY, BOOL, NUMBER, STRING, collection_type, unify
 from ..values import Value, describe, identity, list_of, null, number, object_of, position_of, tuple_of
 from .signature import (

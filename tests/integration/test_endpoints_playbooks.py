@@ -4,7 +4,7 @@ import json
 import re
 
 from tests.playbook import SPECS, needs_specs, run_tasks, task
-from tests.unit.endpoints.samples import NAME, deployed_elsewhere, grpc, openapi, saved
+from tests.unit.endpoints.samples import NAME, deployed_elsewhere, grpc, openapi, route, saved
 
 PLACEHOLDER = re.compile(r"YOUR[-_]PROJECT[-_]ID|MY_PROJECT_ID|\[PROJECT_ID\]")
 
@@ -127,3 +127,19 @@ def test_deploy_then_submit_then_split_then_read(sandbox):
     assert run["split"]["rollout_id"].startswith("canary.")
     assert run["info"]["traffic"] == {old: 90, new: 10}
     assert '+  version: "2"' in run.output
+
+
+def test_role_stops_a_break_until_its_ids_are_given(sandbox, tmp_path):
+    deployed_elsewhere(sandbox, extra=route("/carts", "ListCarts"))
+    specs = {"endpoints_deploy_specs": saved(tmp_path, {"api.yaml": openapi()})}
+    role = {"ansible.builtin.include_role": {"name": "slipway.rollout.endpoints_deploy"}}
+    keep = {"ids": "{{ ansible_failed_result.breaking_changes | map(attribute='id') | list }}"}
+    rescue = [
+        {"ansible.builtin.set_fact": keep},
+        role | {"vars": specs | {"endpoints_deploy_allow_breaking": "{{ ids }}"}},
+    ]
+    run = run_tasks([{"block": [role | {"vars": specs}], "rescue": rescue}]).succeeded()
+
+    assert "The route GET /carts is removed." in run.output
+    assert sandbox.google.traffic(NAME) == {sandbox.google.configs(NAME)[0]["id"]: 100}
+    assert [record.action for record in sandbox.writes] == ["SubmitConfigSource", "CreateServiceRollout"]

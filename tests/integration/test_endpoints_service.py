@@ -246,3 +246,57 @@ def test_guard_covers_a_config_that_is_already_stored_and_lets_additions_pass(sa
     deployed_elsewhere(sandbox)
     assert deploy(extra=route("/carts", "ListCarts"), allow_breaking=False)["changed"]
     assert "The route GET /carts is removed." in str(failure(deploy, allow_breaking=False))
+
+
+def removing(**options):
+    """What the guard says to a spec with only /orders."""
+    return deploy(check_mode=True, **options)["breaking_changes"]
+
+
+def test_accepting_one_finding_does_not_accept_another(sandbox):
+    deployed_elsewhere(sandbox, extra=route("/carts", "ListCarts"))
+    method, url = (finding["id"] for finding in removing())
+    error = failure(deploy, allow_breaking=[method])
+    assert "The method" not in str(error)
+    assert f"set allow_breaking={method},{url}\n" in str(error)
+    assert not sandbox.writes
+    accepted = deploy(allow_breaking=f"{method}, {url}")
+    assert (accepted["changed"], sandbox.google.traffic(NAME)) == (True, {accepted["config_id"]: 100})
+
+
+def test_bad_allow_breaking_is_refused_before_any_request(sandbox):
+    assert "must be true or false, or IDs" in str(failure(deploy, allow_breaking="ture"))
+    assert not sandbox.requests
+
+
+def test_compare_with_looks_past_a_provisional_config(sandbox):
+    good = deployed_elsewhere(sandbox, extra=route("/carts", "ListCarts"))
+    provisional = deployed_elsewhere(sandbox, "2")
+    assert removing() == removing(version="2") == removing(version="2", compare_with=provisional) == []
+    assert removing(compare_with=good) == removing(version="2", compare_with=good) != []
+    assert "/carts" in deploy(check_mode=True, compare_with=good)["diff"][0]["before"]
+    assert 'has no config "r9"' in str(failure(deploy, compare_with="r9"))
+
+
+def test_what_went_unchecked_is_said(sandbox):
+    assert deploy(check_mode=True)["unchecked"] == [
+        f"Google could not validate the spec, as the service {NAME} does not exist yet."
+    ]
+    first = deploy()
+    assert first["unchecked"] == deploy("2", check_mode=True)["unchecked"] == []
+    sandbox.google.keeps_sources = False
+    guarded = deploy("2", allow_breaking=False)
+    assert guarded["warnings"] == guarded["unchecked"]
+    assert [f"no readable sources of config {first['config_id']}" in text for text in guarded["unchecked"]] == [True]
+
+
+def test_guard_reads_the_files_that_a_spec_refers_to(sandbox, tmp_path):
+    (tmp_path / "parts").mkdir()
+
+    def files(kind):
+        spec = openapi(extra="          schema: {$ref: parts/order.yaml}\n")
+        return saved(tmp_path, {"api.yaml": spec, "parts/order.yaml": f"properties: {{total: {{type: {kind}}}}}"})
+
+    call("endpoints_service", config_files=files("integer"))
+    error = failure(call, "endpoints_service", config_files=files("string"), allow_breaking=False)
+    assert [finding["where"] for finding in error.details["breaking_changes"]] == ["order.yaml: properties.total"]

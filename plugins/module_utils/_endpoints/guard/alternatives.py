@@ -107,11 +107,11 @@ class Matcher:
 def _may_be(source: Shape, target: Shape) -> bool:
     """Whether one alternative can be the other under a new name."""
     one, other = source.chosen[-1], target.chosen[-1]
-    if not (one.get("$ref") and other.get("$ref")):
+    if not (one.reference and other.reference):
         return True
     if "discriminator" in target.holders and not _tags(target):
         return False  # Its name is sent.
-    return not (one.look_up(other.get("$ref")) and other.look_up(one.get("$ref")))
+    return not (one.look_up(other.reference) and other.look_up(one.reference))
 
 
 def _lost_tags(source: Shape, target: Shape) -> Iterator[Gap]:
@@ -128,6 +128,6 @@ def _tags(shape: Shape) -> dict[str, Node]:
 
 def _describe(shape: Shape) -> str:
     last = shape.chosen[-1]
-    if last.get("$ref"):
-        return last.resolved().key or text_of(last.get("$ref"))
+    if last.reference:
+        return last.resolved().key or last.reference
     return text_of(last.get("title") or f"{{{', '.join(sorted(shape.properties))}}}")

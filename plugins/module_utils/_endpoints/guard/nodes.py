@@ -62,10 +62,14 @@ class Node:
         """A child that the file does not spell out in this form."""
         return Node(value, self._file, self, key)
 
+    @property
+    def reference(self) -> str:
+        reference = self.get("$ref")
+        return reference if isinstance(reference, str) else ""
+
     def target(self) -> "Node | None":
         """What its $ref points at, if it has one."""
-        reference = self.get("$ref")
-        if not isinstance(reference, str):
+        if not (reference := self.reference):
             return None
         if not (node := self.look_up(reference)):
             raise CannotCompareError(f"the reference {reference} at {self.where} leads nowhere in the spec's files")
@@ -85,7 +89,7 @@ class Node:
         node, seen = self, {self}
         while target := node.target():
             if target in seen:
-                raise CannotCompareError(f"the reference at {self.where} leads back to itself")
+                raise CannotCompareError(f"the reference at {target.where} leads back to itself")
             seen.add(node := target)
         return node
 

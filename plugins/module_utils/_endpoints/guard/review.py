@@ -23,8 +23,8 @@ def review(old_config: Json, new_config: Json, new_spec: Spec) -> Report:
         compare_quotas(old, new, successions, report)
     for line in describe_methods(old, new, successions):
         report.add_change(line)
-    if whole := [each for each in successions if not each.by_overlap]:
-        _compare_sources(old_config, new_spec, whole, report)
+    if old_config:
+        _compare_sources(old_config, new_spec, [each for each in successions if not each.by_overlap], report)
     return report
 
 

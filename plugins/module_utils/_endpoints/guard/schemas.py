@@ -164,7 +164,9 @@ def _subtypes_in(root: Node) -> dict[Node, dict[str, Node]]:
 
 def _are_equal_leaves(one: Schema, other: Schema) -> bool:
     """Most schemas are a few plain keywords that have not changed."""
-    if len(one) != 1 or len(other) != 1 or one[0].value != other[0].value or one[0].get("$ref"):
+    if len(one) != 1 or len(other) != 1 or one[0].value != other[0].value:
+        return False
+    if one[0].reference or one[0].get("discriminator"):
         return False
     return not any(isinstance(one[0].get(key), dict | list) for key in one[0].keywords() if key != "enum")
 

@@ -46,7 +46,7 @@ class Shape:
     @cached_property
     def name(self) -> tuple[str, ...]:
         """Tells it from the other alternatives, wherever it stands among them."""
-        return tuple(node.resolved().key if node.get("$ref") else text_of(node.value) for node in self.chosen)
+        return tuple(node.resolved().key if node.reference else text_of(node.value) for node in self.chosen)
 
     @cached_property
     def types(self) -> frozenset[str]:
@@ -109,7 +109,7 @@ def parts_of(schema: Iterable[Node], *, strict: bool = True) -> list[Node]:
             parts[node] = None
             if node.get("allOf"):
                 pending += reversed(node["allOf"].members())
-            if node.get("$ref") and (target := node.target() if strict else node.look_up(text_of(node.get("$ref")))):
+            if node.reference and (target := node.target() if strict else node.look_up(node.reference)):
                 pending.append(target)
     return list(parts)
 
@@ -143,9 +143,9 @@ def _undecided(parts: list[Node], unions: dict[Node, tuple[list[Node], set[Node]
 
 def _past_references(node: Node) -> Node:
     seen = {node}
-    while node.get("$ref") and node.value.keys() - ANNOTATIONS == {"$ref"}:
+    while node.reference and node.value.keys() - ANNOTATIONS == {"$ref"}:
         # A reference that leads nowhere is reported where the schema is compared.
-        if not (target := node.look_up(text_of(node.get("$ref")))) or target in seen:
+        if not (target := node.look_up(node.reference)) or target in seen:
             break
         seen.add(node := target)
     return node

@@ -6,13 +6,15 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import fmean
 
 from ansible_collections.slipway.rollout.plugins.module_utils._endpoints.guard.review import review
 from ansible_collections.slipway.rollout.plugins.module_utils._endpoints.spec import SourceFile, Spec
 from tests.benchmarks.tables import Target, table
 
 SIZES = (200, 2000)
-RUNS = 3
+# A machine's speed drifts, so the short runs surround the long ones.
+ORDER = (200, 200, 2000, 200, 200, 2000, 200, 200)
 
 
 def own_schemas(size, most):
@@ -63,27 +65,36 @@ def measure(folder):
     return seconds, int(peak.split()[1]) * 1024 / 1e6, findings
 
 
-def measured(schemas, size):
-    """The quickest run. One bound is lowered in every schema, so there is a finding for each."""
+def prepare(folder, schemas, size):
+    """One bound is lowered in every schema, so there is a finding for each."""
     from tests.unit.endpoints.guarding import compiled
 
-    with tempfile.TemporaryDirectory() as folder:
-        for name, most in (("old.json", 100), ("new.json", 50)):
-            config, spec = compiled({"api.json": spec_of(schemas, size, most)})
-            Path(folder, name).write_text(json.dumps(config))
-        Path(folder, "api.json").write_bytes(spec.files[0].contents)
-        command = [sys.executable, "-m", "tests.benchmarks.guard", folder]
-        root = Path(__file__).parents[2]
-        seconds, megabytes, findings = min(json.loads(subprocess.check_output(command, cwd=root)) for _ in range(RUNS))
-    assert findings == size, findings
-    return seconds, megabytes
+    folder.mkdir()
+    for name, most in (("old.json", 100), ("new.json", 50)):
+        config, spec = compiled({"api.json": spec_of(schemas, size, most)})
+        (folder / name).write_text(json.dumps(config))
+    (folder / "api.json").write_bytes(spec.files[0].contents)
+
+
+def measured(schemas):
+    """For each size, the mean CPU time and the highest memory."""
+    runs = {size: [] for size in SIZES}
+    with tempfile.TemporaryDirectory() as scratch:
+        for size in SIZES:
+            prepare(Path(scratch, str(size)), schemas, size)
+        for size in ORDER:
+            command = [sys.executable, "-m", "tests.benchmarks.guard", Path(scratch, str(size))]
+            seconds, megabytes, findings = json.loads(subprocess.check_output(command, cwd=Path(__file__).parents[2]))
+            assert findings == size, findings
+            runs[size].append((seconds, megabytes))
+    return [(fmean(seconds for seconds, _ in each), max(peak for _, peak in each)) for each in runs.values()]
 
 
 def guard(bench=None):
     """The guard on 200 and 2,000 operations"""
     rows, targets = [], []
     for label, schemas in (("Schemas of their own", own_schemas), ("Shared, recursive schemas", shared_schemas)):
-        (few, _), (many, megabytes) = figures = [measured(schemas, size) for size in SIZES]
+        (few, _), (many, megabytes) = figures = measured(schemas)
         rows += [
             (label, f"{size:,}", f"{seconds:.2f} s", f"{peak:.0f} MB")
             for size, (seconds, peak) in zip(SIZES, figures, strict=True)

@@ -3,8 +3,8 @@
 from google.api import service_pb2
 from google.protobuf import json_format
 
+from .dialects import compile_openapi
 from .grpc import compile_grpc
-from .openapi import compile_openapi
 from .sources import Diagnostics
 
 

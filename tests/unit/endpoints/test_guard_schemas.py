@@ -173,6 +173,17 @@ def test_id_survives_other_edits_and_covers_no_further_narrowing():
     assert ids(tree(9), tree(5)) == ids(tree(9), edited) != ids(tree(9), tree(4))
 
 
+def test_two_versions_of_an_api_have_findings_of_their_own():
+    def files(bound):
+        specs = {version: tree(bound) for version in ("v1", "v2")}
+        for version, spec in specs.items():
+            spec["info"]["version"] = version
+            spec["servers"][0]["url"] += f"/{version}"
+        return {f"{version}.json": spec for version, spec in specs.items()}
+
+    assert len({finding["id"] for finding in compare_files(files(9), files(5))["breaking_changes"]}) == 2
+
+
 def test_subtypes_are_reached_through_a_discriminator():
     def spec(kind):
         cat = {"allOf": [{"$ref": "#/definitions/Pet"}, {"properties": {"lives": {"type": kind}}}]}

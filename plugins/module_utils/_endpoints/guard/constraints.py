@@ -119,6 +119,8 @@ def _request_gaps(old: Shape, new: Shape) -> Iterator[Gap]:
 def _bound_gaps(sent: Shape, accepted: Shape, types: frozenset[str]) -> Iterator[Gap]:
     for keyword, applies_to, is_lower in _BOUNDS:
         spellings = (keyword, _EXCLUSIVE.get(keyword, keyword))
+        if accepted.holders.keys().isdisjoint(spellings):
+            continue
         if not (demanded := max(_bounds(accepted, keyword, is_lower), default=None)):
             continue
         declared = max(_bounds(sent, keyword, is_lower), default=None)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..surface import Route
-from .nodes import Node, text_of
+from .nodes import Node, base_path, text_of
 
 Content = dict[str, Node]  # A schema for each media type.
 
@@ -122,7 +122,7 @@ class Operation:
 
 def operations_at(entry: Node, document: Node, section: str) -> Iterator[Operation]:
     """Of one entry of the section paths or webhooks."""
-    path = (_base_path(document) if section == "paths" else "webhook ") + entry.key
+    path = (base_path(document) if section == "paths" else "webhook ") + entry.key
     item = entry.resolved()
     for verb in (key for key in item.keywords() if key in _VERBS):
         yield Operation(Route(verb.upper(), path), item[verb], item, document)
@@ -131,13 +131,6 @@ def operations_at(entry: Node, document: Node, section: str) -> Iterator[Operati
 def is_text(media_type: str) -> bool:
     """Whether it has no types of its own, as JSON has."""
     return "json" not in media_type and "*" not in media_type
-
-
-def _base_path(document: Node) -> str:
-    for server in document["servers"].members():
-        if "x-google-endpoint" in server.keywords():
-            return ("/" + text_of(server.get("url")).split("//", 1)[-1].partition("/")[2]).rstrip("/")
-    return text_of(document.get("basePath") or "").rstrip("/")
 
 
 def _content(holder: Node) -> Content:

@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
 from typing import Any
 from urllib.parse import unquote
@@ -20,11 +20,12 @@ class CannotCompareError(Exception):
     """A part of a spec that the guard has to leave unchecked. The text says why."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class _File:
     name: str
     scope: str  # Tells the file from the others in a way that renaming a spec does not change.
     parts: dict[str, "Node"]  # The root of each of the spec's files, by name: Google keeps them in one folder.
+    targets: dict[str, "Node | None"] = field(default_factory=dict)  # Of the references followed so far.
 
 
 class Node:
@@ -76,14 +77,9 @@ class Node:
         return node
 
     def look_up(self, reference: str) -> "Node | None":
-        path, _, pointer = map(unquote, reference.partition("#"))
-        node = self._file.parts.get(posixpath.basename(path)) if path else self._root()
-        if not node or pointer[:1] not in ("", "/"):
-            return None
-        for key in pointer.split("/")[1:]:
-            member = next((member for member in node.members() if member.key == key), None)
-            node = member or node[key.replace("~1", "/").replace("~0", "~")]
-        return node or None
+        if reference not in self._file.targets:
+            self._file.targets[reference] = self._find(reference)
+        return self._file.targets[reference]
 
     def resolved(self) -> "Node":
         node, seen = self, {self}
@@ -100,6 +96,16 @@ class Node:
     @property
     def identity(self) -> str:
         return f"{self._file.scope} {_PATH_VARIABLE.sub('*', self._trail())}"
+
+    def _find(self, reference: str) -> "Node | None":
+        path, _, pointer = map(unquote, reference.partition("#"))
+        node = self._file.parts.get(posixpath.basename(path)) if path else self._root()
+        if not node or pointer[:1] not in ("", "/"):
+            return None
+        for key in pointer.split("/")[1:]:
+            member = next((member for member in node.members() if member.key == key), None)
+            node = member or node[key.replace("~1", "/").replace("~0", "~")]
+        return node or None
 
     def _root(self) -> "Node":
         node = self
@@ -128,15 +134,19 @@ def openapi_documents(files: Iterable[SourceFile]) -> list[Node]:
     roots: dict[str, Node] = {}
     documents = []
     for file in files:
-        name, document = posixpath.basename(file.name), file.document
-        declares_api = isinstance(document, dict) and bool(document.keys() & {"swagger", "openapi"})
-        scope = name
-        if document and declares_api:
-            scope = f"{document.get('x-google-api-name', '')}{document.get('basePath', '')}"
-        roots[name] = root = Node(document, _File(name, scope, roots))
-        if declares_api:
+        name = posixpath.basename(file.name)
+        roots[name] = root = Node(file.document, source := _File(name, name, roots))
+        if root["swagger"] or root["openapi"]:
+            source.scope = text_of(root.get("x-google-api-name") or "") + base_path(root)
             documents.append(root)
     return documents
+
+
+def base_path(document: Node) -> str:
+    for server in document["servers"].members():
+        if "x-google-endpoint" in server.keywords():
+            return ("/" + text_of(server.get("url")).split("//", 1)[-1].partition("/")[2]).rstrip("/")
+    return text_of(document.get("basePath") or "").rstrip("/")
 
 
 def number(value: Any) -> Decimal | None:

@@ -1,5 +1,9 @@
 """The guard: what replacing one config with another means for the API's callers."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from ..._module import Json
 from ..spec import Spec
 from .access import compare_access, compare_quotas
@@ -10,6 +14,19 @@ from .report import Report, listed
 from .settings import describe_settings
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Both specs stay in use to the end, so the collector would only scan them again and again as they grow."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_garbage_collection()
 def review(old_config: Json, new_config: Json, new_spec: Spec) -> Report:
     """`old_config` is empty for a service that has served nothing."""
     old, new, report = Surface(old_config), Surface(new_config), Report()

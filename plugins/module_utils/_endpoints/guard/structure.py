@@ -87,8 +87,10 @@ def _further_members(sent: Shape, accepted: Shape) -> Iterator[Gap]:
     """An allOf that keeps its members and gains one is a further demand. One that is regrouped is not."""
     if "allOf" not in sent.holders or "allOf" not in accepted.holders:
         return
-    holder = accepted.holders["allOf"][0]
-    fewer, more = _members(sent.holders["allOf"][0]), _members(holder)
+    before, holder = sent.holders["allOf"][0], accepted.holders["allOf"][0]
+    if len(before["allOf"].members()) >= len(holder["allOf"].members()):
+        return
+    fewer, more = _members(before), _members(holder)
     if fewer < more:
         names = ", ".join(sorted({name for member in more - fewer for name in member}))
         what = f"a further member of allOf ({names})"

@@ -1,7 +1,11 @@
+import json
+
 import pytest
 
 from tests.integration.test_fleets import fleet
+from tests.integration.test_manual import snippet
 from tests.modules import call, failure
+from tests.playbook import ROOT, run_tasks, task
 
 IMAGE = f"ami-{99:017x}"
 WEB = [fleet(image_id=IMAGE)]
@@ -98,3 +102,30 @@ def test_what_cannot_work_is_refused_except_by_a_partial_read(aws, sandbox, opti
     fleets = [WEB[0] | options]
     assert all(message in str(failure(module, fleets=fleets)) for module in ("fleet_info", "fleet_image"))
     assert (call("fleet_info", fleets=fleets, partial=True)["unread"], sandbox.writes) == ([], [])
+
+
+def test_a_playbook_gives_a_share_an_image_with_the_documented_permissions(aws, sandbox):
+    aws.create_group("web", size=5, target_group=True)
+    aws.create_group("pooled", size=0)
+    aws.add_warm_pool("pooled", 1)
+    share = {"percent": 20, "rest": {"launch_template_version": 1}}
+    canary = fleet(launch_template_version="{{ made.groups[0].image_version }}", **share)
+    tasks = [
+        task("make", "fleet_image", {"fleets": WEB}, register="made"),
+        task("canary", "fleet_state", {"fleets": [canary]}),
+    ]
+    assert f"+a copy of version 1 with the image {IMAGE}" in run_tasks(tasks, "--diff").succeeded().output
+    assert list(aws.images("web").values()).count(IMAGE) == 1
+    aws.scale("web", 10)
+    call("fleet_info", fleets=[fleet(groups=["pooled"])])
+    call("fleet_state", fleets=[fleet(launch_template_version=2, confirm=True, **share)])
+    old, new = (
+        {action for statement in json.loads(snippet(page, "policy.json"))["Statement"] for action in statement["Action"]}
+        for page in ("docs/first-release.md", "docs/images.md")
+    )
+    seen = {f"{one.service}:{one.action}".replace("elbv2", "elasticloadbalancing") for one in sandbox.requests}
+    assert seen - old == new - old
+
+
+def test_the_page_shows_the_examples_manifest():
+    assert (ROOT / "examples/image_release/release.hcl").read_text().endswith(snippet("docs/images.md", "release.hcl"))

@@ -120,7 +120,11 @@ def test_a_playbook_gives_a_share_an_image_with_the_documented_permissions(aws, 
     call("fleet_info", fleets=[fleet(groups=["pooled"])])
     call("fleet_state", fleets=[fleet(launch_template_version=2, confirm=True, **share)])
     old, new = (
-        {action for statement in json.loads(snippet(page, "policy.json"))["Statement"] for action in statement["Action"]}
+        {
+            action
+            for statement in json.loads(snippet(page, "policy.json"))["Statement"]
+            for action in statement["Action"]
+        }
         for page in ("docs/first-release.md", "docs/images.md")
     )
     seen = {f"{one.service}:{one.action}".replace("elbv2", "elasticloadbalancing") for one in sandbox.requests}

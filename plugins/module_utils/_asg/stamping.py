@@ -87,11 +87,13 @@ def read_and_plan(accounts: Accounts, params: Json, setbacks: Setbacks) -> list[
 
 def _read_and_plan(accounts: Accounts, params: Json, setbacks: Setbacks) -> list[Stamping]:
     plans = []
-    for fleet in find_fleets(accounts, params["fleets"], setbacks, instances=False):
+    for fleet in find_fleets(accounts, params["fleets"], setbacks, instances=False, judge=not params["resume"]):
         for group in fleet.groups:
             with setbacks.apart(fleet.name, group.name):
                 with naming_fleet(fleet.name):
                     goal = _goal(fleet, group, supersede=params["supersede"], timeout=params["timeout"])
+                    if goal.rest_version and not params["resume"]:
+                        fleet.versions.number(group, goal.rest_version)
                 plans.append(plan_stamping(fleet, group, goal, Record.of(fleet.options["records"] or {}, group.name)))
     return plans
 
@@ -125,7 +127,7 @@ def _with_rest(goal: Goal, fleet: Fleet, group: Group) -> Goal:
     if rest is None or (goal.version and rest["launch_template_version"] is None):
         raise RolloutError("percent needs rest, with the config ID and template version that the other instances run.")
     number, config_id = rest["launch_template_version"], rest["config_id"]
-    version = None if number is None else fleet.versions.number(group, str(number))
+    version = None if number is None else str(number)
     moves = goal.version not in (None, version)
     if not fleet.options["confirm"] and (found := share_obstacles(group, moves_version=moves)):
         raise RolloutError(" ".join(found))

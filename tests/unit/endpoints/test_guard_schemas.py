@@ -184,6 +184,16 @@ def test_two_versions_of_an_api_have_findings_of_their_own():
     assert len({finding["id"] for finding in compare_files(files(9), files(5))["breaking_changes"]}) == 2
 
 
+def test_discriminator_value_that_goes_is_a_break():
+    def spec(tag):
+        mapping = f"{{dog: '#/components/schemas/Dog', {tag}: '#/components/schemas/Cat'}}"
+        return taking(f"{{oneOf: [{CAT}, {DOG}], discriminator: {{propertyName: kind, mapping: {mapping}}}}}")
+
+    assert messages(compare(spec("cat"), spec("feline"))) == [
+        'POST /orders: the request body no longer takes the discriminator "cat".'
+    ]
+
+
 def test_subtypes_are_reached_through_a_discriminator():
     def spec(kind):
         cat = {"allOf": [{"$ref": "#/definitions/Pet"}, {"properties": {"lives": {"type": kind}}}]}

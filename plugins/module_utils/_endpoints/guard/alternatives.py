@@ -115,7 +115,9 @@ def _may_be(source: Shape, target: Shape) -> bool:
 
 
 def _lost_tags(source: Shape, target: Shape) -> Iterator[Gap]:
-    if kept := _tags(target):
+    # A subtype inherits its base's discriminator, and is sent with its own tag alone.
+    is_base = source.chosen or source.holder("discriminator") is source.holder()
+    if is_base and (kept := _tags(target)):
         for tag in sorted(_tags(source).keys() - kept.keys()):
             texts = f'no longer takes the discriminator "{tag}"', f'may now have the discriminator "{tag}"'
             yield Gap("discriminator", target.holder("discriminator"), *texts)

@@ -31,7 +31,7 @@ class _File:
 class Node:
     """Any value may be missing or of the wrong type, and then reads as empty. There is one node for each place."""
 
-    __slots__ = ("_children", "_file", "_parent", "key", "value")
+    __slots__ = ("_children", "_file", "_parent", "_reached", "key", "value")
 
     def __init__(self, value: Any, file: _File, parent: "Node | None" = None, key: str = "") -> None:
         self.value = value
@@ -39,6 +39,7 @@ class Node:
         self._file = file
         self._parent = parent
         self._children: dict[str, Node] = {}
+        self._reached: set[Node] | None = None
 
     def __bool__(self) -> bool:
         return self.value is not None
@@ -58,6 +59,12 @@ class Node:
     def members(self) -> list["Node"]:
         items = self.value if isinstance(self.value, list) else []
         return [self._child(str(index), item) for index, item in enumerate(items)]
+
+    def has_member_among(self, nodes: Iterable["Node"]) -> bool:
+        """Counts what a member refers to as well. A long oneOf may be asked this by each of its members."""
+        if self._reached is None:
+            self._reached = {node for member in self.members() for node in (member, member.resolved())}
+        return not self._reached.isdisjoint(nodes)
 
     def standing_for(self, value: Any, key: str) -> "Node":
         """A child that the file does not spell out in this form."""

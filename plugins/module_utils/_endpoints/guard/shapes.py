@@ -116,11 +116,10 @@ def parts_of(schema: Iterable[Node], *, strict: bool = True) -> list[Node]:
 
 def shapes_of(schema: Schema) -> list[Shape]:
     shapes: list[Shape] = []
-    unions: dict[Node, tuple[list[Node], set[Node]]] = {}  # Each is read once, however many shapes it gives.
     pending: list[tuple[list[Node], tuple[Node, ...]]] = [(parts_of(schema), ())]
     while pending:
         parts, chosen = pending.pop()
-        if alternatives := _undecided(parts, unions):
+        if alternatives := _undecided(parts):
             pending += [(parts_of([each, *parts]), (*chosen, each)) for each in reversed(alternatives)]
         else:
             shapes.append(Shape(parts, chosen))
@@ -129,14 +128,10 @@ def shapes_of(schema: Schema) -> list[Shape]:
     return shapes
 
 
-def _undecided(parts: list[Node], unions: dict[Node, tuple[list[Node], set[Node]]]) -> list[Node]:
+def _undecided(parts: list[Node]) -> list[Node]:
     """The first union of which no alternative is among the parts. A Cat that extends Pet has decided Pet's oneOf."""
     for union in (part[keyword] for part in parts for keyword in _UNIONS if part.get(keyword)):
-        if union not in unions:
-            members = union.members()
-            unions[union] = members, {*members, *(member.resolved() for member in members)}
-        alternatives, deciding = unions[union]
-        if alternatives and deciding.isdisjoint(parts):
+        if not union.has_member_among(parts) and (alternatives := union.members()):
             return alternatives
     return []
 

@@ -11,7 +11,7 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from botocore.loaders import JSONFileLoader
 
 from ansible_collections.slipway.rollout.plugins.module_utils._errors import RolloutError
-from ansible_collections.slipway.rollout.plugins.plugin_utils._waiting import carried_on
+from ansible_collections.slipway.rollout.plugins.plugin_utils._running import until_done
 
 # Each run makes a boto3 session, which would parse megabytes of service models anew.
 JSONFileLoader.load_file = staticmethod(functools.cache(JSONFileLoader().load_file))
@@ -29,13 +29,9 @@ def call_once(module_name, check_mode=False, **arguments):
 
 def call(module_name, check_mode=False, **arguments):
     """The task's result, with `diff` and `warnings` left in. A failure raises RolloutError."""
-    result = {}
-    while True:
-        result = carried_on(result, call_once(module_name, check_mode, **arguments))
-        if "resume" not in result:
-            return result
-        time.sleep(result["pause"])
-        arguments["resume"] = result["resume"]
+    return until_done(
+        lambda given: call_once(module_name, check_mode, **given), arguments, lambda _, seconds: not time.sleep(seconds)
+    )
 
 
 def failure(module_name, **arguments):

@@ -1,4 +1,4 @@
-from ..plugin_utils._waiting import WaitingAction
+from ..plugin_utils._running import WaitingAction
 
 
 class ActionModule(WaitingAction):

@@ -1,21 +1,52 @@
+import secrets
 from dataclasses import asdict
 from pathlib import Path
 
 from ansible import context
+from ansible.plugins.action import ActionBase
 
+from ..module_utils._errors import RolloutError
 from ..module_utils._module import Json
-from ..plugin_utils._release.action import ReleaseAction
-from ..plugin_utils._release.loading import doubts, load_release
+from ..plugin_utils._release.loading import load_release
+from ..plugin_utils._release.model import Request
+from ..plugin_utils._release.variables import Variables, misspelt
+from ..plugin_utils._running import plain
 
 
-class ActionModule(ReleaseAction):
-    def decide(self, arguments: Json, task_vars: Json) -> Json:
+class ActionModule(ActionBase):
+    _requires_connection = False
+
+    def run(self, tmp: str | None = None, task_vars: Json | None = None) -> Json:
+        super().run(tmp, task_vars)
+        task_vars, inputs = task_vars or {}, plain(self._task.args["inputs"])
+        if "release_event" in task_vars:
+            # A failed task still registers, so this keeps what the run around the hook has loaded.
+            refusal = "A hook cannot use the release role, as the two runs would share their variables."
+            return {**task_vars.get("__release_loaded", {}), "failed": True, "msg": refusal}
         # playbook_dir is ours when a user's playbook imports one of ours, so theirs comes from the command line.
         playbooks = [Path(name).parent for name in context.CLIARGS.get("args", ()) if Path(name).is_file()]
-        folders = [Path.cwd(), *playbooks, Path(task_vars["playbook_dir"])]
-        release, checks = load_release(arguments["inputs"], folders)
-        if arguments.get("secrets"):
-            return {"checks": checks}
-        for doubt in doubts(release, checks):
-            self._display.warning(doubt)
-        return {"release": asdict(release)}
+        facts = {
+            "playbook": self._task.args["playbook"],
+            "awx_user": self._task.args["awx_user"],
+            "check_mode": self._task.check_mode,
+        }
+        variables = Variables(inputs | facts, [Path.cwd(), *playbooks, Path(task_vars["playbook_dir"])])
+        request = Request(variables.action)
+        result: Json = {"changed": False, "run": secrets.token_hex(8), "notices": list(misspelt(task_vars, inputs))}
+        try:
+            request = variables.outputs()
+            for file in filter(None, [request.result_file, request.report_file]):
+                Path(file).unlink(missing_ok=True)  # A run that is killed must not leave the ending of an earlier one.
+            loaded = load_release(variables)
+        except (RolloutError, OSError) as error:
+            return result | {"request": _as_json(request), "mistake": str(error)}
+        result["notices"] += loaded.warnings
+        return result | {
+            "request": _as_json(loaded.request),
+            "manifest": asdict(loaded.manifest),
+            "secrets": asdict(loaded.secrets),
+        }
+
+
+def _as_json(request: Request) -> Json:
+    return asdict(request) | {"action": request.action.value}

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.common.parameters import remove_values
 
 from ._errors import RolloutError
 
 Json = dict[str, Any]
 
-USER_AGENT = "slipway.rollout/1.0"
+USER_AGENT = "slipway.rollout/1.1"
 
 
 def finish(module: AnsibleModule, run: Callable[[], Json]) -> None:
@@ -20,7 +21,7 @@ def finish(module: AnsibleModule, run: Callable[[], Json]) -> None:
         module.fail_json(msg=str(error), **{"cause": error.cause, **error.details})
     gc.freeze()  # The process is about to end, and a last collection of the SDK's objects would only delay that.
     for warning in result.pop("warnings", ()):
-        module.warn(warning)
+        module.warn(remove_values(warning, module.no_log_values))  # In a worker, it is shown without exit_json.
     if not module._diff:
         result.pop("diff", None)
     module.exit_json(**result)

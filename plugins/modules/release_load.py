@@ -7,36 +7,44 @@ short_description: Load and check a release manifest
 version_added: 1.0.0
 author: The slipway.rollout contributors (@slipway)
 description:
-  - A step of the C(slipway.rollout.release) role, which runs on the controller and reaches no cloud.
+  - A task of the C(slipway.rollout.release) role.
   - It is private to that role. Its options and returns may change in any release.
 attributes:
   check_mode:
-    description: Writes nothing in any mode.
+    description: Writes nothing to a cloud in any mode.
     support: full
 options:
   inputs:
     description: The role's variables, without their prefix.
     type: dict
     required: true
-  secrets:
-    description: Return the checks, which may hold secrets, in place of the release.
-    type: bool
-    default: false
+  playbook:
+    description: The name of the collection's playbook that is running, or nothing.
+    type: str
+    required: true
+  awx_user:
+    description: The user who launched the AWX job, or nothing.
+    type: str
+    required: true
 """
 
 EXAMPLES = r"""
-- name: Use the role that this is a step of
+- name: Use the role that this is a task of
   ansible.builtin.include_role:
     name: slipway.rollout.release
 """
 
 RETURN = r"""
-release:
-  description: The normalised manifest and variables.
-  returned: unless O(secrets=true)
+manifest:
+  description: The normalised manifest.
+  returned: when it is valid
   type: dict
-checks:
-  description: The checks' definitions.
-  returned: when O(secrets=true)
+secrets:
+  description: The checks and the rendered specs.
+  returned: when it is valid
   type: dict
+mistake:
+  description: What is wrong with the manifest or a variable.
+  returned: when it is not
+  type: str
 """

@@ -3,40 +3,36 @@
 
 DOCUMENTATION = r"""
 module: release_outcome
-short_description: Say how a run of the release role ended
+short_description: Print how a release ended, and fail if it did
 version_added: 1.0.0
 author: The slipway.rollout contributors (@slipway)
 description:
-  - A step of the C(slipway.rollout.release) role, which runs on the controller and reaches no cloud.
+  - A task of the C(slipway.rollout.release) role.
   - It is private to that role. Its options and returns may change in any release.
 attributes:
   check_mode:
-    description: Writes nothing in any mode.
+    description: Writes nothing to a cloud in any mode.
     support: full
 options:
-  run:
-    description: The action, its plans, verdicts and failures.
+  artifacts:
+    description: What the role publishes.
     type: dict
     required: true
-  quiet:
-    description: Do not print the ending.
+  ok:
+    description: Whether the run succeeded.
     type: bool
-    default: false
+    required: true
 """
 
 EXAMPLES = r"""
-- name: Use the role that this is a step of
+- name: Use the role that this is a task of
   ansible.builtin.include_role:
     name: slipway.rollout.release
 """
 
 RETURN = r"""
-ok:
-  description: Whether the run succeeded.
-  returned: success
-  type: bool
-artifacts:
-  description: What the role publishes.
-  returned: success
-  type: dict
+msg:
+  description: The status.
+  returned: failure
+  type: str
 """

@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from ansible_collections.slipway.rollout.plugins.plugin_utils._release.loading import load_release
+from ansible_collections.slipway.rollout.plugins.plugin_utils._release.variables import Variables
 from tests.playbook import ROOT, run_playbook
 from tests.releasing.crashes import stop_in_process
 from tests.releasing.project import SERVICE, STAMP
@@ -41,8 +42,8 @@ def test_links_lead_somewhere(page):
 def test_a_manifest_is_valid(tmp_path, page, name):
     shutil.copy(EXAMPLE / "openapi.yaml", tmp_path)
     (tmp_path / name).write_text(snippet(page, name))
-    release, _ = load_release({"action": "validate", "manifest": name, "vars": {"api_key": "key"}}, [tmp_path])
-    assert release.service["name"] == SERVICE
+    inputs = {"action": "validate", "manifest": name, "vars": {"api_key": "key", "ami": "ami-0123456789abcdef0"}}
+    assert load_release(Variables(inputs, [tmp_path])).manifest.service.name == SERVICE
 
 
 def test_the_tasks_the_hook_and_the_playbook_run(sandbox, tmp_path):

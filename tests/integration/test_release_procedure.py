@@ -25,9 +25,13 @@ def test_the_way_back_is_stored_unpropagated_before_the_stamp(project, sandbox):
     project.pin(2)
     project.simulate("release").ended("released", ok=True)
     first, second = [write.params["Tags"] for write in sandbox.writes if write.action == "CreateOrUpdateTags"][:2]
-    assert {tag["Key"]: tag["PropagateAtLaunch"] for tag in first} == {WAY_BACK: False, PROGRESS: False}
+    assert {tag["Key"]: tag["PropagateAtLaunch"] for tag in first} == {
+        WAY_BACK: False,
+        PROGRESS: False,
+        "slipway:by": False,
+    }
     assert [tag["Key"] for tag in second] == [STAMP]
-    assert sandbox.aws.tags("main")[WAY_BACK] == f"v=1&config={project.first}&template=1"
+    assert sandbox.aws.tags("main")[WAY_BACK] == f"v=2&config={project.first}&template=1"
     assert project.templates("main") == {"2"}
 
 
@@ -67,7 +71,7 @@ def test_traffic_is_rolled_back_even_if_the_read_lags_behind_the_shift(project, 
 
 def test_a_rollout_that_timed_out_is_replaced_by_the_rollback(project, sandbox):
     def only_the_promotion_hangs(record):
-        sandbox.google.operation_seconds = 600 if "-promote." in str(record.params) else 0.05
+        sandbox.google.operation_seconds = 600 if "-promote-" in str(record.params) else 0.05
 
     project.manifest["service"]["timeout"] = "8s"
     sandbox.before_request = only_the_promotion_hangs
@@ -82,7 +86,7 @@ def test_a_failed_rollback_says_what_is_left_and_can_be_finished(project, sandbo
     message = project.simulate("release").ended("rollback_failed", ok=False).message
     assert 'Check "canary" failed' in message
     assert message.endswith(
-        f"No capacity Still to roll back: canary to {project.first}. Mend the cause, then run slipway.rollout.rollback."
+        f"capacity. Still to roll back: canary to {project.first}. Mend the cause, then run slipway.rollout.rollback."
     )
     project.simulate("rollback").ended("rolled_back", ok=True)
     assert project.everywhere() == {"v1"}
@@ -91,7 +95,10 @@ def test_a_failed_rollback_says_what_is_left_and_can_be_finished(project, sandbo
 def test_a_failed_first_release_stops_and_a_mended_one_follows(sandbox, tmp_path):
     with Project(sandbox, tmp_path, deployed=False) as project:
         project.write_spec("bad")
-        assert "nothing to go back to for canary" in project.simulate("release").ended("stopped", ok=False).message
+        assert (
+            "nothing to go back to for the traffic, canary"
+            in project.simulate("release").ended("stopped", ok=False).message
+        )
         assert project.serving("main") == {None}
         project.write_spec("v2")
         project.simulate("release").ended("released", ok=True)
@@ -312,7 +319,7 @@ def test_a_change_since_the_plan_refuses_the_release(project, sandbox, change):
 
 
 def test_records_of_a_newer_format_are_refused_but_can_be_torn_down(project, sandbox):
-    set_tag(sandbox, "main", PROGRESS, "v=2&whatever")
+    set_tag(sandbox, "main", PROGRESS, "v=3&whatever")
     assert "upgrade" in project.simulate("release").ended("failed", ok=False).message
     assert f"release_confirm_teardown={SERVICE}" in project.simulate("teardown", confirm_teardown="yes").message
     assert not sandbox.writes

@@ -3,8 +3,9 @@
 import json
 from dataclasses import dataclass
 
+from ansible_collections.slipway.rollout.plugins.plugin_utils._release.outcome import artifacts
 from tests.playbook import Playbook
-from tests.releasing.procedure import Procedure
+from tests.releasing.procedure import run_in_process
 from tests.sandbox.server import Reply, Server
 
 SERVICE = "orders.endpoints.acme.cloud.goog"
@@ -86,7 +87,8 @@ class Project:
 
     def simulate(self, action, **variables):
         self._save()
-        return Result(*Procedure(action, {"manifest": "release.json", "folder": self.folder, **variables}).run())
+        journal, ending = run_in_process({"action": action, "manifest": "release.json", **variables}, self.folder)
+        return Result(ending.ok, artifacts(journal, ending))
 
     def start(self, action, *arguments, **variables):
         self._save()

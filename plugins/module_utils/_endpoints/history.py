@@ -1,5 +1,6 @@
 """What a service's rollouts say about its traffic."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 
@@ -8,6 +9,7 @@ from .._module import Json
 Traffic = dict[str, float]
 
 _RECENT = 100
+_PROVISIONAL = re.compile(r"slipway\d+-\d+-(shift|pass)\b")  # A stage of a release, which is no way back.
 
 
 def main_config(traffic: Traffic, other_than: str | None = None) -> str | None:
@@ -47,11 +49,14 @@ class History:
 
     @classmethod
     def of(cls, listed: Iterable[Json]) -> "History":
-        """Takes one page, and more only until the serving rollout turns up."""
-        rollouts = []
-        for rollout in listed:
-            rollouts.append(Rollout.of(rollout))
-            if len(rollouts) >= _RECENT and any(rollout.served for rollout in rollouts):
+        """Takes one page, and more only until the last good traffic and the one before it have turned up."""
+        rollouts: list[Rollout] = []
+        settled: list[Traffic] = []
+        for rollout in map(Rollout.of, listed):
+            rollouts.append(rollout)
+            if rollout.served and not _PROVISIONAL.match(rollout.rollout_id) and rollout.traffic not in settled:
+                settled.append(rollout.traffic)
+            if len(rollouts) >= _RECENT and len(settled) > 1:
                 break
         return cls(tuple(rollouts))
 

@@ -275,3 +275,8 @@ def _check_together(files: list[SourceFile]) -> None:
         raise RolloutError("Google does not compile .proto files. Add a descriptor set made by protoc.")
     if types <= {_DESCRIPTORS, _PROTO}:
         raise RolloutError('A descriptor set needs a service YAML ("type: google.api.Service") beside it.')
+
+
+def is_text(path: Path) -> bool:
+    """Whether the file is a YAML or JSON document, by its name."""
+    return path.suffix.lower() not in _TYPE_BY_SUFFIX

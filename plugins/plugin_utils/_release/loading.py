@@ -1,162 +1,154 @@
-"""From a playbook's variables to a checked Release, with no call to a cloud."""
+"""From a manifest's file to typed values, with no call to a cloud."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping
-from difflib import get_close_matches
+from dataclasses import dataclass, replace
 from itertools import dropwhile
 from pathlib import Path
-from typing import Any
 
-import yaml
-from ansible.module_utils.parsing.convert_bool import boolean
-
-from ...module_utils._asg.connection import AWS_OPTIONS, Accounts
 from ...module_utils._asg.preferences import parse_preferences
 from ...module_utils._asg.tags import parse_tags
-from ...module_utils._checks.definitions import parse_checks
+from ...module_utils._checks.definitions import runs_a_command, validate_checks, without_secrets
 from ...module_utils._durations import seconds
-from ...module_utils._endpoints.spec import Spec, service_name_of
+from ...module_utils._endpoints.grants import CONSUMER_ROLE, PROXY_ROLE, check_members
+from ...module_utils._endpoints.spec import Spec, is_text, service_name_of
 from ...module_utils._errors import RolloutError
 from ...module_utils._module import Json
 from .._manifest.load import ManifestError, load_manifest
-from .release import Release, Stage, digest
+from .._manifest.templatefile import render_template
+from .format_1 import manifest_checksum
+from .model import Action, Fleet, Manifest, Request, Secrets, Service, Stage, digest
+from .salvage import PLACE_KEYS, salvage
+from .variables import Variables
 
-_OUR_PLAYBOOKS = Path(__file__).resolve().parents[3] / "playbooks"
-_FORWARD = ("validate", "plan", "release")
+_MISSPELT_PLACE = re.compile(rf'unknown key .* Did you mean "({"|".join(PLACE_KEYS)})"\?')
 
 
-def load_release(inputs: Json, folders: list[Path]) -> tuple[Release, Json]:
-    """The release and, apart from it, its checks. A survey gives every answer as text, and "" for none."""
-    given = {name: value for name, value in inputs.items() if value not in (None, "")}
-    _refuse_mixed_intent(given)
-    if "manifest" not in given:
-        raise RolloutError("Set release_manifest to the path of a release's HCL or YAML file.")
-    path = find_file(given["manifest"], folders, "release_manifest")
+@dataclass(frozen=True)
+class Loaded:
+    manifest: Manifest
+    request: Request
+    secrets: Secrets
+    warnings: list[str]
+
+
+def load_release(variables: Variables) -> Loaded:
+    request, action = variables.outputs(), variables.action
+    variables.refuse_mixed_intent()
+    path, context = variables.manifest_path(), {"var": variables.manifest_variables()}
+    warnings, unknown_target = [], None
     try:
-        manifest = load_manifest(path, schema="release", context={"var": _variables(given.get("vars", {}))})
+        values = load_manifest(path, schema="release", context=context)
     except ManifestError as error:
-        raise RolloutError(str(error)) from None
-    if manifest["checks"] and given["action"] in _FORWARD:
-        parse_checks(manifest["checks"], Accounts(dict.fromkeys(AWS_OPTIONS)))
-    stages = [
-        Stage(
-            **{key: stage[key] for key in Stage.__annotations__}
-            | {"timeout": math.ceil(seconds(stage["timeout"], "timeout"))}
-        )
-        for stage in manifest["procedure"]
-    ]
-    release = Release(
-        path=str(path),
-        checksum=digest(manifest | {"checks": _without_headers(manifest["checks"])}),
-        service=manifest["service"] and _service(manifest["service"], path.parent, given["action"]),
-        fleets=[_fleet(name, fleet) for name, fleet in manifest["fleets"].items()],
-        stages=stages,
-        approve=_approvals(given.get("approve", []), [stage.name for stage in stages]),
-        allow_breaking=_flag(given, "allow_breaking"),
-        # In a workflow, a second plan inherits the checksum of the first.
-        expect_plan=_text(given, "expect_plan") if given["action"] == "release" else None,
-        rollback_to=_text(given, "rollback_to"),
-        unfinished_only=_flag(given, "rollback_unfinished_only"),
-        confirm_teardown=_text(given, "confirm_teardown"),
-        hooks={
-            event: str(find_file(file, folders, f"release_hook_{event}"))
-            for event, file in given.get("hooks", {}).items()
-            if file
-        },
+        # With a misspelt region, say, recovery would look in the wrong place and find nothing to do.
+        if not action.is_recovery or _MISSPELT_PLACE.search(str(error)):
+            raise RolloutError(str(error)) from None
+        values, unknown_target = salvage(path, context)
+        warnings.append(f"Only a part of the manifest is used, as it has a mistake: {str(error).splitlines()[0]}")
+    try:
+        spec_texts = _render_specs(values["service"], path.parent)
+    except ManifestError as error:
+        if not (action.is_recovery or action is Action.TEARDOWN) or values["service"]["name"] is None:
+            raise RolloutError(str(error)) from None
+        spec_texts, unknown_target = {}, str(error)
+
+    checks = values["checks"]
+    manifest = Manifest(
+        str(path),
+        values["service"] and _service(values["service"], path.parent, spec_texts, action),
+        [_fleet(name, fleet, action) for name, fleet in values["fleets"].items()],
+        list(map(_stage, values["procedure"])),
+        check_digests={name: digest(without_secrets(check), 16) for name, check in checks.items()},
+        checksum=digest(values | {"checks": {name: without_secrets(check) for name, check in checks.items()}}),
+        checksum_in_1_0=None if warnings else manifest_checksum(values),
+        unknown_target=unknown_target,
     )
-    return release, manifest["checks"]
+    request = replace(request, **variables.settings(manifest))
+    if action in (Action.VALIDATE, Action.PLAN, Action.RELEASE):
+        validate_checks(checks)
+        _refuse_commands(checks, manifest, request)
+        warnings += doubts(manifest)
+    return Loaded(manifest, request, Secrets(checks, spec_texts, list(_texts_in(context))), warnings)
 
 
-def doubts(release: Release, checks: Json) -> Iterator[str]:
+def doubts(manifest: Manifest) -> Iterator[str]:
     """What is valid but may not do what its author hopes."""
-    staged = {check for stage in release.stages for check in stage.checks}
-    yield from (f'The check "{name}" is in no stage, so it never runs.' for name in checks if name not in staged)
-    exposed = list(dropwhile(lambda stage: not (stage.fleets or stage.traffic), release.stages))
+    staged = {check for stage in manifest.stages for check in stage.checks}
+    unused = (name for name in manifest.check_digests if name not in staged)
+    yield from (f'The check "{name}" is in no stage, so it never runs.' for name in unused)
+    exposed = list(dropwhile(lambda stage: not (stage.fleets or stage.traffic), manifest.stages))
     if staged and not any(stage.checks for stage in exposed):
         yield "Every check runs before a fleet or traffic gets the release, so none measures it. Set a stage's traffic."
-    for stage in release.stages:
-        if stage.checks and stage.fleets and not any(release.fleet(name)["refresh"] for name in stage.fleets):
+    for stage in manifest.stages:
+        if stage.checks and stage.fleets and not any(manifest.fleet(name).refresh for name in stage.fleets):
             yield f'Stage "{stage.name}" replaces no instance, so its checks measure the old ones.'
 
 
-def find_file(name: str, folders: list[Path], variable: str) -> Path:
-    # Our own playbooks/release.yml must never be taken for a user's release.yml.
-    places = dict.fromkeys((folder / Path(name.strip()).expanduser()).resolve() for folder in folders)
-    found = [path for path in places if path.is_file() and path.parent != _OUR_PLAYBOOKS]
-    if len(found) > 1:
-        raise RolloutError(f'{variable} "{name}" could be {" or ".join(map(str, found))}. Give an absolute path.')
-    if not found:
-        tried = " and ".join(str(path) for path in places if _OUR_PLAYBOOKS not in path.parents) or name
-        raise RolloutError(f'{variable} "{name}" is not a file. Looked for {tried}.')
-    return found[0]
-
-
-def _refuse_mixed_intent(given: Json) -> None:
-    action = given["action"]
-    # An extra variable outranks the playbook's own, and must not turn a plan into a release.
-    if (playbook := given.get("playbook", action)) != action:
-        raise RolloutError(f"This is the {playbook} playbook, but release_action is {action}. Unset that variable.")
-    if action in ("plan", "release") and _text(given, "rollback_to"):
+def _refuse_commands(checks: Json, manifest: Manifest, request: Request) -> None:
+    staged = (name for stage in manifest.stages for name in stage.checks if name not in request.skip_checks)
+    name = next((name for name in staged if runs_a_command(checks[name])), None)
+    if name and not request.allow_commands and request.action is not Action.VALIDATE:
         raise RolloutError(
-            "release_rollback_to is set, but this is no rollback. Unset it, or run the rollback playbook."
+            f'The check "{name}" runs a program. If you trust this manifest, set release_allow_commands=true.'
         )
 
 
-def _service(service: Json, folder: Path, action: str) -> Json:
+def _render_specs(service: Json | None, folder: Path) -> dict[str, str]:
+    if not service or service.get("spec_vars") is None:
+        return {}
+    paths = (folder / spec for spec in service["specs"])
+    return {str(path): render_template(path, service["spec_vars"]) for path in paths if is_text(path)}
+
+
+def _service(service: Json, folder: Path, spec_texts: dict[str, str], action: Action) -> Service:
     specs, name = [str(folder / spec) for spec in service["specs"]], service["name"]
     # A broken spec must not stand in the way of a rollback.
-    if action == "validate" or name is None:
-        name = service_name_of(Spec.from_params({"config_files": specs}), name)
-    return service | {"name": name, "specs": specs, "timeout": math.ceil(seconds(service["timeout"], "timeout"))}
+    if action is Action.VALIDATE or name is None:
+        name = service_name_of(Spec.from_params({"config_files": specs, "config_texts": spec_texts}), name)
+    given = (not action.is_recovery and service["access"]) or {}
+    roles = {CONSUMER_ROLE: given.get("consumers"), PROXY_ROLE: given.get("proxies")}
+    access = {role: members for role, members in roles.items() if members}
+    for role, members in access.items():
+        check_members(role, members)
+    timeout = math.ceil(seconds(service["timeout"], "timeout"))
+    return Service(name, specs, service["project"], service["enable"], timeout, access)
 
 
-def _fleet(name: str, fleet: Json) -> Json:
+def _fleet(name: str, fleet: Json, action: Action) -> Fleet:
+    tags = {} if action.is_recovery else fleet["tags"]
     try:
-        parse_tags(fleet["tags"])
+        parse_tags(tags)
         parse_preferences(fleet["preferences"])
     except RolloutError as error:
-        raise RolloutError(f'Fleet "{name}": {error}') from error
-    preferences = {key: value for key, value in fleet["preferences"].items() if value is not None}
-    return {key: value for key, value in fleet.items() if value is not None} | {
-        "name": name,
-        "preferences": preferences,
-    }
+        if not action.is_recovery:
+            raise RolloutError(f'Fleet "{name}": {error}') from error
+        fleet = fleet | {"preferences": {}}
+    pin = fleet["launch_template_version"]
+    return Fleet(
+        name,
+        **{key: fleet[key] for key in ("groups", "selector", "region", "profile", "role_arn", "tag_key", "refresh")},
+        tags=tags,
+        pin=None if pin is None else str(pin),
+        image=fleet["image_id"],
+        preferences={key: value for key, value in fleet["preferences"].items() if value is not None},
+    )
 
 
-def _variables(given: Any) -> Mapping[str, Any]:
-    try:
-        # As text, so that a version such as 1.10 survives.
-        variables = yaml.load(given, Loader=yaml.BaseLoader) if isinstance(given, str) else given
-    except yaml.YAMLError:
-        variables = None
-    if not isinstance(variables, Mapping):
-        raise RolloutError("release_vars must be a dict, or a dict written as YAML or JSON text.")
-    return variables
+def _stage(stage: Json) -> Stage:
+    return Stage(
+        **{key: stage[key] for key in ("name", "fleets", "traffic", "checks", "approval")},
+        percent=stage["percent"] or 100,
+        bake=seconds(stage["bake"], "bake"),
+        interval=seconds(stage["interval"], "interval"),
+        timeout=math.ceil(seconds(stage["timeout"], "timeout")),
+        allow_empty=bool(stage["allow_empty"]),
+    )
 
 
-def _approvals(given: Any, stages: list[str]) -> list[str]:
-    items = given if isinstance(given, list) else [given]
-    names = [name.strip() for item in items for name in str(item).replace("\n", ",").split(",") if name.strip()]
-    for name in names:
-        if name not in stages:
-            advice = "".join(f' Did you mean "{near}"?' for near in get_close_matches(name, stages, 1))
-            raise RolloutError(f'release_approve: no stage is named "{name}".{advice or f" The stages: {stages}."}')
-    return names
-
-
-def _flag(given: Json, name: str) -> bool:
-    try:
-        return bool(boolean(given.get(name, False)))
-    except TypeError:
-        raise RolloutError(f"release_{name} must be true or false, not {given[name]!r}.") from None
-
-
-def _text(given: Json, name: str) -> str | None:
-    return str(given.get(name, "")).strip() or None
-
-
-def _without_headers(value: Any) -> Any:
-    """A key may be rotated between a plan and its release, and must not be guessable from the checksum."""
-    if not isinstance(value, dict):
-        return value
-    return {key: _without_headers(item) for key, item in value.items() if key != "headers"}
+def _texts_in(value: object) -> Iterator[str]:
+    if isinstance(value, Mapping | list):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts_in(item)
+    elif value is not None and not isinstance(value, bool):
+        yield str(value)

@@ -1,22 +1,36 @@
-"""What a release writes down in the clouds: two tags on each group, and the start of its rollouts' IDs."""
+"""What a release writes down in the clouds: tags on each group, and the start of its rollouts' IDs.
+
+Format 2 is written, and formats 1 and 2 are read. docs/records.md describes both.
+"""
 
 import re
 from dataclasses import dataclass
 from enum import StrEnum
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import parse_qs, urlencode
 
 from ...module_utils._asg.tags import OUR_PREFIX
+from .model import digest
 
-FORMAT = "1"
+FORMAT = "2"
 WAY_BACK_TAG = f"{OUR_PREFIX}previous"
 PROGRESS_TAG = f"{OUR_PREFIX}release"
+AUTHOR_TAG = f"{OUR_PREFIX}by"
+FORMAT_1_DIGEST = "v1"  # Format 1 knew a release by its serial alone.
 
-_MARKER = re.compile(rf"slipway{FORMAT}-(\d+)-(shift|pass|promote|rollback|restore)(?:-(\w+))?\.")
+_LONGEST_TAG = 256
+_MARKER = re.compile(
+    r"slipway(?:1-(?P<serial_1>\d+)-(?P<move_1>shift|pass|promote|rollback|restore)(?:-\w+)?"
+    r"|2-(?P<serial>\d+)-(?P<move>shift|pass|promote|rollback|restore)-(?P<digest>\w+)(?:-(?P<proof>\d+-\w+))?)\."
+)
+
+
+def short_digest(text: str) -> str:
+    return digest(text, 6)
 
 
 @dataclass(frozen=True)
 class Version:
-    """What a group serves. None is a part that the release leaves alone."""
+    """What a group serves. None is a part that is left alone, or is not known."""
 
     config: str | None = None
     template: str | None = None
@@ -24,13 +38,14 @@ class Version:
     def __str__(self) -> str:
         return " with ".join(filter(None, [self.config, self.template and f"template version {self.template}"]))
 
-    def encode(self) -> str:
-        return _encode(config=self.config, template=self.template)
+    def meets(self, goal: "Version") -> bool:
+        return goal.config in (None, self.config) and goal.template in (None, self.template)
 
-    @classmethod
-    def decode(cls, text: str) -> "Version":
-        fields = _decode(text)
-        return cls(fields.get("config"), str(int(fields["template"])) if "template" in fields else None)
+
+@dataclass(frozen=True, order=True)
+class ReleaseId:
+    serial: int  # Orders releases, and tells two attempts at one version apart.
+    digest: str  # Of the config and each fleet's template version or image.
 
 
 class State(StrEnum):
@@ -43,26 +58,114 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class Progress:
-    serial: int  # Counts releases, so that the groups which one release changed can be told from the rest.
+    """How far a release has come on one group."""
+
+    release: ReleaseId
     state: State
     target: Version
-    over: str | None = None  # The rollout that was serving. Checks count only for as long as it is.
+    image: str | None = None
+    over: str | None = None  # A digest of the ID of the rollout that was serving.
+    proof: str | None = None  # Of the latest stage that passed on the group.
+    key: str | None = None  # A digest of the stamp's key.
+    repair: int = 0  # A repair keeps its release's ID, and has this serial of its own.
+    emergency: bool = False  # Checks were skipped, or the bake was changed.
+    failed: str | None = None  # The checks that caused the rollback.
 
     @property
     def is_backward(self) -> bool:
         return self.state in (State.REVERTING, State.REVERTED)
 
+    @property
+    def serial(self) -> int:
+        return self.repair or self.release.serial
+
     def encode(self) -> str:
-        target = self.target
-        return _encode(
-            serial=self.serial, state=self.state.value, config=target.config, template=target.template, over=self.over
+        return _fit(
+            [
+                ("serial", self.release.serial),
+                ("id", self.release.digest),
+                ("state", self.state.value),
+                *_fields_of(self.target),
+                ("image", self.image),
+                ("over", self.over),
+                ("proof", self.proof),
+                ("key", self.key),
+                ("repair", self.repair or None),
+                ("emergency", 1 if self.emergency else None),
+            ],
+            optional=[("failed", self.failed)],
         )
 
     @classmethod
     def decode(cls, text: str) -> "Progress":
-        fields = _decode(text)
+        fields = _Fields(text)
+        over = fields.get("over")
         return cls(
-            int(fields.get("serial", "")), State(fields.get("state", "")), Version.decode(text), fields.get("over")
+            ReleaseId(int(fields.get("serial") or ""), fields.get("id") or FORMAT_1_DIGEST),
+            State(fields.get("state") or ""),
+            fields.version(),
+            fields.get("image"),
+            short_digest(over) if over and fields.get("v") == "1" else over,
+            fields.get("proof"),
+            fields.get("key"),
+            int(fields.get("repair") or 0),
+            bool(fields.get("emergency")),
+            fields.get("failed"),
+        )
+
+
+@dataclass(frozen=True)
+class WayBack:
+    version: Version = Version()
+    stamp: str | None = None  # The group's stamp before the release. It is part of the plan's checksum.
+    before_repair: Version | None = None  # Where a failed repair goes. `version` stays the release's.
+    overtaken: Version | None = None  # The target of an unfinished release that this one replaced. It may yet finish.
+    earlier: tuple[Version, ...] = ()  # The ways back of the releases before, newest first.
+
+    def encode(self) -> str:
+        stamp = None if self.stamp == self.version.config else self.stamp or ""
+        return _fit(
+            [*_fields_of(self.version), ("before_repair", self.before_repair and _pair(self.before_repair))],
+            optional=[
+                ("overtaken", self.overtaken and _pair(self.overtaken)),
+                ("stamp", stamp),
+                *(("earlier", _pair(version)) for version in self.earlier),
+            ],
+        )
+
+    @classmethod
+    def decode(cls, text: str) -> "WayBack":
+        fields = _Fields(text)
+        version = fields.version()
+        stamp = fields.get("stamp") if fields.every("stamp") else version.config
+        before_repair, overtaken = (next(iter(fields.versions(name)), None) for name in ("before_repair", "overtaken"))
+        return cls(version, stamp, before_repair, overtaken, fields.versions("earlier"))
+
+
+@dataclass(frozen=True)
+class Author:
+    """Who started a release and why. Nothing depends on it, so it is cut to fit, or left out where there is no room."""
+
+    serial: int
+    by: str
+    at: str
+    note: str = ""
+    emergency: str = ""  # The checks that were skipped, and the bake that was set.
+
+    def encode(self) -> str:
+        texts = {"by": self.by, "emergency": self.emergency, "note": self.note}
+        while True:
+            given = [(name, text) for name, text in texts.items() if text]
+            if len(tag := _encode([("serial", self.serial), ("at", self.at), *given])) <= _LONGEST_TAG:
+                return tag
+            name, text = max(given, key=lambda field: len(urlencode([field])))
+            texts[name] = text[:-4][:_LONGEST_TAG] + "..."
+
+    @classmethod
+    def decode(cls, text: str) -> "Author":
+        fields = _Fields(text)
+        return cls(
+            int(fields.get("serial") or 0), *(fields.get(name) or "" for name in ("by", "at", "note", "emergency"))
         )
 
 
@@ -74,39 +177,72 @@ class Move(StrEnum):
     RESTORE = "restore"  # A rollback to a config that the user named.
 
 
-BACKWARD_MOVES = (Move.ROLLBACK, Move.RESTORE)
-
-
 @dataclass(frozen=True)
 class Marker:
-    serial: int
+    """What a rollout's ID says about it."""
+
+    release: ReleaseId
     move: Move
-    stage: str | None = None  # A digest.
+    proof: str | None = None
 
     @property
     def label(self) -> str:
-        return "-".join(filter(None, [f"slipway{FORMAT}", str(self.serial), self.move, self.stage]))
+        parts = [f"slipway{FORMAT}", str(self.release.serial), self.move, self.release.digest, self.proof]
+        return "-".join(filter(None, parts))
 
     @property
-    def provisional(self) -> bool:
+    def is_provisional(self) -> bool:
         return self.move in (Move.SHIFT, Move.PASS)
 
     @property
     def is_backward(self) -> bool:
-        return self.move in BACKWARD_MOVES
+        return self.move in (Move.ROLLBACK, Move.RESTORE)
 
     @classmethod
     def in_rollout_id(cls, rollout_id: str) -> "Marker | None":
-        match = _MARKER.match(rollout_id)
-        return cls(int(match[1]), Move(match[2]), match[3]) if match else None
+        if not (match := _MARKER.match(rollout_id)):
+            return None
+        release = ReleaseId(int(match["serial"] or match["serial_1"]), match["digest"] or FORMAT_1_DIGEST)
+        return cls(release, Move(match["move"] or match["move_1"]), match["proof"])
 
 
-def _encode(**fields: object) -> str:
-    return urlencode({"v": FORMAT, **{name: value for name, value in fields.items() if value is not None}})
+class _Fields:
+    def __init__(self, text: str) -> None:
+        self._values = parse_qs(text, keep_blank_values=True)
+        if self.get("v") not in ("1", FORMAT):
+            raise ValueError("not a known format")
+
+    def every(self, name: str) -> list[str]:
+        return self._values.get(name, [])
+
+    def get(self, name: str) -> str | None:
+        return next(iter(self.every(name)), None) or None
+
+    def version(self) -> Version:
+        return _version(self.get("config"), self.get("template"))
+
+    def versions(self, name: str) -> tuple[Version, ...]:
+        return tuple(_version(*pair.rpartition(":")[::2]) for pair in self.every(name))
 
 
-def _decode(text: str) -> dict[str, str]:
-    fields = dict(parse_qsl(text))
-    if fields.get("v") != FORMAT:
-        raise ValueError(f"not format {FORMAT}")
-    return fields
+def _version(config: str | None, template: str | None) -> Version:
+    return Version(config or None, str(int(template)) if template else None)
+
+
+def _fields_of(version: Version) -> list[tuple[str, object]]:
+    return [("config", version.config), ("template", version.template)]
+
+
+def _pair(version: Version) -> str:
+    return f"{version.config or ''}:{version.template or ''}"
+
+
+def _encode(fields: list[tuple[str, object]]) -> str:
+    return urlencode([("v", FORMAT), *(field for field in fields if field[1] is not None)], safe=":@/")
+
+
+def _fit(fields: list[tuple[str, object]], *, optional: list[tuple[str, object]]) -> str:
+    for field in optional:
+        if len(_encode([*fields, field])) <= _LONGEST_TAG:
+            fields = [*fields, field]
+    return _encode(fields)

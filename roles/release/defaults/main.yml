@@ -11,3 +11,11 @@ release_confirm_teardown: ""
 release_hook_before_stage: ""
 release_hook_after_stage: ""
 release_hook_after_rollback: ""
+release_allow_commands: false
+release_skip_checks: []
+release_bake: ""
+release_by: ""
+release_note: ""
+release_fail_on_changes: false
+release_result_file: ""
+release_report_file: ""

@@ -9,7 +9,7 @@ argument_specs:
       release_action:
         description: What to do. Each has a playbook of the same name, which refuses any other.
         type: str
-        choices: [validate, plan, release, rollback, status, teardown]
+        choices: [validate, plan, release, rollback, status, history, teardown]
         default: release
       release_manifest:
         description: The manifest's path. A relative one is looked for in the working directory and beside the playbook.
@@ -24,7 +24,7 @@ argument_specs:
         type: raw
         default: []
       release_allow_breaking:
-        description: Whether to release changes that would break callers or open the API.
+        description: The IDs of the breaking changes to accept, as a list or with commas between, or V(true) for any.
         type: raw
         default: false
       release_expect_plan:
@@ -48,10 +48,50 @@ argument_specs:
         type: str
         default: ""
       release_hook_after_stage:
-        description: A task file to run after each stage has passed.
+        description: A task file to run after the checks of each stage. The pass is recorded only if it succeeds.
         type: str
         default: ""
       release_hook_after_rollback:
         description: A task file to run after a rollback, whether or not that succeeded.
         type: str
         default: ""
+      release_allow_commands:
+        description: Whether the manifest's C(command) checks may run. Without it, a plan that has one is refused.
+        type: raw
+        default: false
+        version_added: 1.1.0
+      release_skip_checks:
+        description: For an emergency, the checks to leave out, as a list or with commas between. It is recorded.
+        type: raw
+        default: []
+        version_added: 1.1.0
+      release_bake:
+        description: For an emergency, a duration to use in place of every stage's C(bake). It is recorded.
+        type: raw
+        default: ""
+        version_added: 1.1.0
+      release_by:
+        description: Who is releasing. By default the AWX user, the CI system's user, or the user who runs Ansible.
+        type: str
+        default: ""
+        version_added: 1.1.0
+      release_note:
+        description: Why. It is stored in a tag, cut short, so it must hold no secret.
+        type: str
+        default: ""
+        version_added: 1.1.0
+      release_fail_on_changes:
+        description: Makes C(plan) fail if there is something to do, and C(status) if anything is unfinished or drifted.
+        type: raw
+        default: false
+        version_added: 1.1.0
+      release_result_file:
+        description: A file for the artifacts as JSON. It is written on failure too. A run that is killed leaves none.
+        type: str
+        default: ""
+        version_added: 1.1.0
+      release_report_file:
+        description: A file for the report, as Markdown (C(.md)) or as one HTML page (C(.html)).
+        type: str
+        default: ""
+        version_added: 1.1.0

@@ -1,10 +1,18 @@
 ---
-- name: Run the hook {{ release_event.hook }}
+- name: Run the user's hook
   block:
-    - name: Include the user's tasks
-      ansible.builtin.include_tasks: "{{ __release_setup.hooks[release_event.hook] }}"
+    - name: "{{ __release_run.title }}"
+      ansible.builtin.include_tasks: "{{ __release_run.hook_file }}"
+      vars:
+        release_event: "{{ __release_run.event }}"
+
+    - name: Note that the hook succeeded
+      ansible.builtin.set_fact:
+        __release_done: {results: [{step: {}}]}
   rescue:
-    # The task's own result may hold what its no_log hides, so it goes no further.
-    - name: Fail for the hook
-      ansible.builtin.fail:
-        msg: The hook {{ release_event.hook }} failed.
+    - name: Note that the hook failed
+      ansible.builtin.set_fact:
+        __release_done: {results: [{step: {error: failed}}]}
+
+- name: Start the next round
+  ansible.builtin.import_tasks: next.yml

@@ -2,7 +2,8 @@ import pytest
 
 from ansible_collections.slipway.rollout.plugins.module_utils._errors import RolloutError
 from ansible_collections.slipway.rollout.plugins.plugin_utils._manifest.load import load_manifest
-from ansible_collections.slipway.rollout.plugins.plugin_utils._release.loading import doubts, find_file, load_release
+from ansible_collections.slipway.rollout.plugins.plugin_utils._release.loading import doubts, load_release
+from ansible_collections.slipway.rollout.plugins.plugin_utils._release.variables import Variables, find_file
 from tests.playbook import ROOT
 
 EXAMPLE = ROOT / "examples" / "orders_api"
@@ -13,7 +14,7 @@ ESP = 'service = { name = "a.example.com", specs = ["a.yaml"], proxy = "esp" }\n
 
 def load(folder, text, **inputs):
     (folder / "release.hcl").write_text(text)
-    return load_release({"action": "plan", "manifest": "release.hcl", **inputs}, [folder])[0]
+    return load_release(Variables({"action": "plan", "manifest": "release.hcl", **inputs}, [folder]))
 
 
 def test_hcl_and_yaml_give_the_same_release_also_as_saved_on_windows(tmp_path):
@@ -28,7 +29,9 @@ def test_hcl_and_yaml_give_the_same_release_also_as_saved_on_windows(tmp_path):
 
 
 def test_with_no_stages_one_stage_has_every_fleet_and_check(tmp_path):
-    (stage,) = load(tmp_path, FLEETS + 'checks = { up = { http = { url = "http://a", status = 204 } } }').stages
+    (stage,) = load(
+        tmp_path, FLEETS + 'checks = { up = { http = { url = "http://a", status = 204 } } }'
+    ).manifest.stages
     assert (stage.fleets, stage.checks) == (["canary", "main"], ["up"])
 
 
@@ -77,8 +80,12 @@ def test_survey_answers_are_read_as_their_user_means_them(tmp_path):
         stages = [{ name = "x", fleets = ["a"] }, { name = "y" }]
     """
     release = load(tmp_path, text, approve=" x, y,", allow_breaking="False", rollback_to="", vars="v: 1.10")
-    assert (release.approve, release.allow_breaking, release.rollback_to) == (["x", "y"], False, None)
-    assert release.fleets[0]["tags"] == {"v": "1.10"}
+    assert (release.request.approve, release.request.allow_breaking, release.request.rollback_to) == (
+        ["x", "y"],
+        False,
+        None,
+    )
+    assert release.manifest.fleets[0].tags == {"v": "1.10"}
 
 
 @pytest.mark.parametrize(
@@ -88,7 +95,7 @@ def test_survey_answers_are_read_as_their_user_means_them(tmp_path):
         ({"allow_breaking": "perhaps"}, "must be true or false"),
         ({"action": "release", "rollback_to": "2026-03-02r4"}, "this is no rollback"),
         ({"vars": "just text"}, "release_vars must be a dict"),
-        ({"hooks": {"after_stage": "missing.yml"}}, 'release_hook_after_stage "missing.yml" is not a file'),
+        ({"hook_after_stage": "missing.yml"}, 'release_hook_after_stage "missing.yml" is not a file'),
     ],
 )
 def test_a_bad_variable_is_named(tmp_path, inputs, message):
@@ -114,5 +121,5 @@ def test_a_relative_path_is_never_our_own_playbook_and_never_a_guess(tmp_path):
 )
 def test_checks_that_cannot_see_the_release_get_a_warning(tmp_path, text, doubt):
     release = load(tmp_path, text + '\nchecks = { up = { http = { url = "http://a" } } }')
-    (warning,) = doubts(release, {"up": {}})
+    (warning,) = doubts(release.manifest)
     assert doubt in warning

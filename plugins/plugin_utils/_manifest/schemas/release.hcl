@@ -307,7 +307,7 @@ variable "stages" {
   }
   validation {
     for_each      = local.staged_fleets
-    condition     = alltrue([for i, fleet in local.staged_fleets : local.percents[i] < local.percents[each.key] if i < each.key && fleet == each.value])
+    condition     = index(local.staged_fleets, each.value) == each.key || alltrue([for i, fleet in local.staged_fleets : local.percents[i] < local.percents[each.key] if i < each.key && fleet == each.value])
     error_message = "the fleet \"${each.value}\" is already in a stage. Remove one of the two, or give the earlier a lower percent."
   }
   validation {

@@ -1,0 +1,39 @@
+"""What is left to do, by a fresh read after a run's last write. An ending is true only if nothing is."""
+
+from dataclasses import replace
+from itertools import filterfalse
+
+from ....module_utils._endpoints.history import describe_traffic
+from ..clouds import Clouds
+from ..model import Stage
+from .changes import GroupChange
+from .release import ReleasePlan
+from .rollback import RollbackPlan
+
+
+def still_to_release(fresh: ReleasePlan, gate: Stage | None) -> list[str]:
+    """`fresh` is a new plan for the same target, and `gate` is where the run has stopped."""
+    target, ledger = fresh.attempt.target, fresh.attempt.ledger
+    if gate is None:
+        traffic = [f"the traffic ({describe_traffic(ledger.traffic)})"] if fresh.promote else []
+        groups = [one.name for one in ledger.groups if ledger.is_open(one) or not one.is_at(target.version(one))]
+        return [*traffic, *groups]
+    names = [stage.name for stage in target.manifest.stages]
+    due = [plan for plan in fresh.stages if names.index(plan.stage.name) < names.index(gate.name)]
+    # A stage with neither groups nor traffic to hold its pass is due in every run.
+    return [f'stage "{plan.stage.name}"' for plan in due[:1] if plan.update or plan.mark]
+
+
+def split_rollback(plan: RollbackPlan, clouds: Clouds) -> tuple[RollbackPlan, RollbackPlan]:
+    """The part of the plan that is seen to be done, and the rest."""
+    seen = {group.identity: group for group in clouds.groups}
+    gone = {(gap.fleet, gap.subject) for gap in clouds.gaps if gap.missing}
+
+    def is_back(change: GroupChange) -> bool:
+        if (group := seen.get(change.group.identity)) is None:
+            return change.group.identity in gone
+        return group.is_at(group.least_change_to(change.progress.target if change.progress else change.goal.version))
+
+    has_moved = bool(plan.shift and clouds.history.serves(plan.shift.after))
+    done = replace(plan, shift=plan.shift if has_moved else None, update=list(filter(is_back, plan.update)))
+    return done, RollbackPlan(None if has_moved else plan.shift, list(filterfalse(is_back, plan.update)))

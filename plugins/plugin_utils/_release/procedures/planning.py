@@ -1,0 +1,203 @@
+"""The first half of a release: read, plan, and store what gets no traffic yet."""
+
+from dataclasses import dataclass, replace
+
+from ....module_utils._asg.tags import parse_tags, plan_tags
+from ....module_utils._endpoints.changes import refusal
+from ....module_utils._endpoints.history import describe_traffic, main_config
+from ....module_utils._errors import RolloutError
+from ....module_utils._module import Json
+from .. import steps
+from ..clouds import Clouds, Group, Preview, groups_in, history_in
+from ..journal import Journal, Procedure, StepError
+from ..ledger import Ledger
+from ..plans import hazards
+from ..plans.checksum import checksum, checksum_in_1_0
+from ..plans.release import ReleasePlan, StagePlan, plan_release
+from ..plans.target import NEW_TEMPLATE, Target
+from ..steps import Step
+from .reading import clouds_from, reads
+
+
+class RestoredServiceError(RolloutError):
+    """A refusal that came only after the submit had brought a deleted service back."""
+
+
+@dataclass(frozen=True)
+class Work:
+    """All that a release has to do: the plan, and what needs neither a check nor a rollback."""
+
+    plan: ReleasePlan
+    preview: Preview | None
+    grants: dict[str, list[str]]  # The members that each role lacks.
+
+    @property
+    def clouds(self) -> Clouds:
+        return self.plan.attempt.ledger.clouds
+
+    @property
+    def must_enable(self) -> bool:
+        return bool(self.preview and self.preview.must_enable)
+
+    @property
+    def undescribed(self) -> list[Group]:
+        """The groups that lack their fleet's descriptive tags."""
+        tagged = (group for group in self.clouds.groups if group.fleet.tags)
+        return [one for one in tagged if plan_tags(one.name, one.tags, parse_tags(one.fleet.tags), ()).changed]
+
+    @property
+    def without_a_version(self) -> list[Group]:
+        """The groups whose image is in no launch template version yet."""
+        target = self.plan.attempt.target
+        return [group for group in self.clouds.groups if target.version(group).template == NEW_TEMPLATE]
+
+    @property
+    def has_work(self) -> bool:
+        return self.plan.has_work or self.must_enable or bool(self.grants or self.undescribed)
+
+
+def read_and_plan(journal: Journal) -> Procedure[Work]:
+    manifest, service = journal.manifest, journal.manifest.service
+    has_images = any(fleet.image for fleet in manifest.fleets)
+    roles = list(service.access) if service else []
+    results = yield from journal.perform(
+        "Read what is serving",
+        [
+            steps.compare_spec(service) if service else None,
+            *(steps.grant(service, role, only_reads=True) for role in roles if service),
+            steps.read_fleets(manifest, details=has_images) if manifest.fleets else None,
+        ],
+    )
+    grants = {
+        role: added for role, result in zip(roles, results[1:], strict=False) if (added := result.returned["added"])
+    }
+    clouds = Clouds(groups_in(results[-1].returned, manifest) if manifest.fleets else ())
+    compared = results[0].returned if service else None
+    work = _planned(journal, clouds, compared, grants)
+
+    # Only a run with work pays for these reads.
+    ledger = work.plan.attempt.ledger
+    has_aliases = any(group.follows_an_alias and not group.template_number for group in clouds.groups)
+    good = main_config(ledger.baseline)
+    is_compared_wrongly = (
+        work.preview and good not in (None, work.preview.config_id) and ledger.traffic != ledger.baseline
+    )
+    more = [
+        steps.compare_spec(service, compare_with=good) if service and is_compared_wrongly else None,
+        steps.read_fleets(manifest, details=True) if has_aliases and not has_images else None,
+    ]
+    if work.plan.changes_what_serves and (results := (yield from journal.perform("Read the details", more))):
+        compared = results[0].returned if more[0] else compared
+        clouds = Clouds(groups_in(results[-1].returned, manifest)) if more[1] else clouds
+        work = _planned(journal, clouds, compared, grants)
+    journal.diffs += (compared or {}).get("diff", [])
+    return work
+
+
+def refuse(journal: Journal, work: Work) -> None:
+    """Raises for whatever must stop the release before its first write."""
+    plan, request = work.plan, journal.request
+    hazards.refuse_unreadable_records(work.clouds)
+    for change in (*plan.updates, *plan.finish):
+        change.tag_plan(described=True)
+    if reasons := list(dict.fromkeys(hazards.refusals(plan))):
+        raise RolloutError(" ".join(reasons))
+    spec = work.preview.spec_checksum if work.preview else None
+    if plan.changes_what_serves and request.expect_plan not in (None, journal.checksum, checksum_in_1_0(plan, spec)):
+        raise RolloutError(
+            f"This is not the plan that was approved: its checksum is {journal.checksum}, not {request.expect_plan}. "
+            "The manifest, the specs or what is serving has changed. Plan again."
+        )
+    allowed = request.allow_breaking if isinstance(request.allow_breaking, bool) else frozenset(request.allow_breaking)
+    findings = list(work.preview.breaking_changes) if work.preview and plan.attempt.changes_config else []
+    if reason := refusal(findings, allowed, "release_allow_breaking"):
+        raise RolloutError(reason)
+
+
+def prepare(journal: Journal, work: Work, *, writes: bool) -> Procedure[Work]:
+    """Tries the checks' sources, submits the spec and creates template versions. Then plans with their real IDs."""
+    manifest, service = journal.manifest, journal.manifest.service
+    checked = [stage.stage for stage in work.plan.stages if stage.stage.checks]
+    trial = steps.try_checks(checked, check_context(journal, work.plan, None)) if checked else None
+    submit = steps.submit(service) if writes and service and work.preview and work.preview.is_new else None
+    imaging: list[Step] = []
+    if writes and work.without_a_version:
+        imaging = [
+            steps.create_versions([one for one in manifest.fleets if one.image]),
+            steps.read_fleets(manifest, details=True),
+        ]
+    try:
+        results = yield from journal.perform("Prepare the release", [trial, submit, *imaging])
+    except StepError as error:
+        if submit and not work.clouds.history.traffic:
+            clouds = clouds_from(manifest, (yield from journal.perform("Read what is serving now", reads(manifest))))
+            _refuse_if_restored(journal, clouds, error)
+        raise
+    if trial:
+        tried, *results = results
+        journal.warn([f"The checks could not be tried: {tried.error}"] if tried.error else tried.returned["doubts"])
+    if not results:
+        return work
+    clouds = replace(work.clouds, groups=groups_in(results[-1].returned, manifest)) if imaging else work.clouds
+    preview = work.preview
+    if submit and preview:
+        clouds, submitted = replace(clouds, history=history_in(results[0].returned)), Preview.of(results[0].returned)
+        is_same_baseline = Ledger(clouds).baseline == work.plan.attempt.ledger.baseline
+        preview = replace(
+            preview if is_same_baseline else submitted,
+            config_id=submitted.config_id,
+            is_new=False,
+            must_enable=preview.must_enable,
+        )
+    real = _with_plan(journal, clouds, preview, work.grants)
+    try:
+        refuse(journal, real)
+    except RolloutError as error:
+        if not work.clouds.history.traffic:
+            _refuse_if_restored(journal, clouds, error)
+        raise
+    return real
+
+
+def check_context(journal: Journal, plan: ReleasePlan, stage: StagePlan | None) -> Json:
+    """What a check's placeholders stand for. With no stage, it is for a trial before anything is new."""
+    target, groups = plan.attempt.target, plan.attempt.ledger.groups
+    inside = [change.group for change in stage.update] if stage else list(groups)
+    versions = {group: target.version(group) for group in groups}
+    versions = {
+        group: replace(one, template=None) if one.template == NEW_TEMPLATE else one for group, one in versions.items()
+    }
+    return {
+        "facts": {
+            "stage": (stage or plan.stages[0]).stage.name,
+            "config_id": target.config,
+            "previous_config_id": journal.previous_config_id,
+        },
+        "fleets": steps.watched_fleets({group: versions[group] for group in inside}),
+        "baseline_fleets": steps.watched_fleets({group: one for group, one in versions.items() if group not in inside}),
+        "allow_commands": journal.request.allow_commands,
+        "folder": journal.manifest.folder,
+    }
+
+
+def _planned(journal: Journal, clouds: Clouds, compared: Json | None, grants: dict[str, list[str]]) -> Work:
+    if compared is None:
+        return _with_plan(journal, clouds, None, grants)
+    return _with_plan(journal, replace(clouds, history=history_in(compared)), Preview.of(compared), grants)
+
+
+def _with_plan(journal: Journal, clouds: Clouds, preview: Preview | None, grants: dict[str, list[str]]) -> Work:
+    config, ledger = preview.config_id if preview else None, Ledger(clouds)
+    plan = plan_release(Target(journal.manifest, config), ledger, journal.request)
+    journal.config_id = config
+    journal.previous_config_id = main_config(ledger.baseline, config) or clouds.history.config_before(config)
+    journal.checksum = checksum(plan, preview.spec_checksum if preview else None)
+    return Work(plan, preview, grants)
+
+
+def _refuse_if_restored(journal: Journal, clouds: Clouds, error: Exception) -> None:
+    if journal.manifest.service and (traffic := clouds.history.traffic):
+        raise RestoredServiceError(
+            f"{error} Submitting the spec has restored {journal.manifest.service.name}, which had been deleted. "
+            f"It serves {describe_traffic(traffic)} again, as before it was deleted. No group has changed."
+        ) from error

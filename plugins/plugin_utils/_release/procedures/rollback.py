@@ -1,0 +1,173 @@
+"""The rollback procedure: traffic first, then every group that can be reached, then a look at the result."""
+
+from difflib import get_close_matches
+
+from ....module_utils._endpoints.history import describe_traffic, main_config
+from ....module_utils._errors import ConflictError, RolloutError
+from ....module_utils._words import listing
+from .. import steps
+from ..clouds import Clouds, Preview
+from ..journal import Ending, Journal, Procedure, StepError
+from ..ledger import Ledger
+from ..model import Hook, Status
+from ..plans.ownership import undo_failed_run, undo_on_request
+from ..plans.release import ReleasePlan, StagePlan
+from ..plans.remainder import split_rollback
+from ..plans.rollback import RollbackPlan, go_back_to
+from ..plans.target import Target
+from ..reports.groups import update_title
+from ..reports.rollback import describe_rollback, rollback_notes, rollback_parts
+from .reading import clouds_from, read_for_recovery, reads, until_as_expected, with_doubts
+
+_NEVER_SUBMITTED = ""  # In place of the manifest's config ID. It equals no other.
+
+
+def rollback(journal: Journal) -> Procedure[Ending]:
+    service, request = journal.manifest.service, journal.request
+    cannot_compare = journal.manifest.unknown_target
+    comparing = (
+        steps.compare_spec(service).optional() if service and not (request.rollback_to or cannot_compare) else None
+    )
+    clouds, compared = yield from read_for_recovery(journal, "Read what is serving", wait=True, first=comparing)
+    config = None
+    if comparing and compared.error is None:
+        preview = Preview.of(compared.returned)
+        config = _NEVER_SUBMITTED if preview.is_new else preview.config_id
+    elif comparing:
+        cannot_compare = compared.error
+    target = Target(journal.manifest, config)
+    try:
+        if request.rollback_to:
+            yield from _refuse_an_unknown_config(journal, clouds, request.rollback_to)
+            plan = go_back_to(request.rollback_to, target, Ledger(clouds))
+        else:
+            plan = undo_on_request(target, clouds, request, cannot_compare=cannot_compare)
+    except ConflictError as error:
+        return Ending(Status.STOPPED, str(error), ok=False)
+    except RolloutError as error:
+        return Ending(Status.FAILED, str(error), ok=False)
+    return (yield from _carry_out(journal, plan, clouds, reason=""))
+
+
+def after_a_failure(journal: Journal, plan: ReleasePlan, begun: list[StagePlan], error: StepError) -> Procedure[Ending]:
+    results = yield from journal.perform("A step failed: read what there is to roll back", reads(journal.manifest))
+    clouds = with_doubts(journal.manifest, clouds_from(journal.manifest, results))
+    checks = error.result.returned.get("checks", {})
+    failed = ", ".join(
+        name for name, one in checks.items() if one["verdict"] == "failed" and not one.get("report_only")
+    )
+    try:
+        undoing = undo_failed_run(plan, begun, clouds, failed[:60] or None)
+    except ConflictError as conflict:
+        ending = Ending(Status.STOPPED, f"{error} The rollback stopped: {conflict}", ok=False)
+        return (yield from _with_hook(journal, ending))
+    return (yield from _carry_out(journal, undoing, clouds, reason=str(error)))
+
+
+def _refuse_an_unknown_config(journal: Journal, clouds: Clouds, config: str) -> Procedure[None]:
+    service = journal.manifest.service
+    if service and clouds.is_service_unknown:
+        # The groups can still go back to a config that their own records vouch for.
+        kept = (group.way_back for group in clouds.groups if group.way_back)
+        if any(config == version.config for one in kept for version in (one.version, *one.earlier)):
+            return
+        raise RolloutError(f"Cannot tell whether {config} is a config of {clouds.unknown[0]}.")
+    if not (service and clouds.service_exists):
+        raise RolloutError("release_rollback_to names a config, but the manifest has no service that exists.")
+    known = [*(one for rollout in clouds.history.served for one in rollout.traffic), *clouds.recent_configs]
+    if config not in known:
+        looking = steps.read_service(service, wait=False, config_id=config).optional()
+        (found,) = yield from journal.perform(f"Look for the config {config}", [looking])
+        if found.error is not None:
+            nearest = get_close_matches(config, list(dict.fromkeys(known)), 3, cutoff=0)
+            raise RolloutError(f"release_rollback_to: {found.error} The nearest IDs are {listing(nearest)}.")
+
+
+def _carry_out(journal: Journal, plan: RollbackPlan, clouds: Clouds, *, reason: str) -> Procedure[Ending]:
+    """`reason` is the failure of the release that this undoes, or "" for the rollback playbook."""
+    manifest, serving = journal.manifest, main_config(clouds.history.traffic)
+    journal.say("Rollback", describe_rollback(plan) if plan.has_work or not reason else ())
+    if not reason:
+        journal.config_id = main_config(plan.shift.after) if plan.shift else serving
+        journal.previous_config_id = serving if plan.shift else None
+    if not plan.has_work or journal.request.check_mode:
+        journal.has_changes = plan.has_work
+        journal.diffs += [change.tag_plan(described=False).diff for change in plan.update]
+        ending = _ending(journal, plan, reason, [], [], clouds)
+        return (yield from _with_hook(journal, ending)) if ending.status is Status.ROLLBACK_FAILED else ending
+
+    writes = []
+    if plan.shift and manifest.service:
+        title = f"Set the traffic back to {describe_traffic(plan.shift.after)}"
+        writes.append(steps.move_traffic(manifest.service, plan.shift, title, is_guarded=False))
+    if plan.update:
+        writes += [
+            steps.update_groups(update_title(plan.update), plan.update, manifest.longest_timeout, is_rollback=True),
+            steps.record_on_groups("Record which groups are back", plan.record, keep_going=True),
+        ]
+    results = yield from journal.perform(
+        "Roll back, traffic first", [*(step.optional() for step in writes), *reads(manifest)]
+    )
+    failures = [result for result in results[: len(writes)] if result.error is not None]
+    after = clouds_from(manifest, results)
+    if not failures:
+        after, _ = yield from until_as_expected(
+            journal, results, lambda seen: rollback_parts(split_rollback(plan, seen)[1])
+        )
+    done, left = split_rollback(plan, after)
+    # Recording fails for each group that did not get back, which says nothing new.
+    causes = failures[:-1] if len(failures) > 1 and failures[-1] is results[len(writes) - 1] else failures
+    if any(result.cause == "conflict" for result in causes):
+        message = " ".join(filter(None, [reason, "The rollback stopped:", *(result.error for result in causes)]))
+        return (yield from _with_hook(journal, Ending(Status.STOPPED, message, ok=False)))
+    gaps = Clouds(gaps=tuple({gap.subject: gap for gap in (*after.gaps, *clouds.gaps)}.values()))
+    return (
+        yield from _with_hook(
+            journal, _ending(journal, done, reason, [one.error or "" for one in causes], rollback_parts(left), gaps)
+        )
+    )
+
+
+def _ending(
+    journal: Journal, plan: RollbackPlan, reason: str, errors: list[str], left: list[str], clouds: Clouds
+) -> Ending:
+    check_mode = journal.request.check_mode
+    done = "; ".join(rollback_parts(plan))
+    missing = [gap.subject for gap in clouds.gaps if gap.missing]
+    sentences: list[object] = [
+        reason,
+        done and f"{'Would roll' if check_mode else 'Rolled'} back {done}.",
+        *rollback_notes(plan),
+        missing and f"No longer there: {listing(missing)}.",
+    ]
+    if errors or left or clouds.unknown:
+        again = f" with release_rollback_to={config}" if (config := journal.request.rollback_to) else ""
+        sentences += [
+            errors and f"The rollback failed: {' '.join(errors)}",
+            left and f"Still to roll back: {'; '.join(left)}.",
+            clouds.unknown and f"Could not be read: {listing(map(str, clouds.unknown))}.",
+            f"Mend the cause, then run slipway.rollout.rollback{again}.",
+        ]
+        return Ending(Status.ROLLBACK_FAILED, _joined(sentences), ok=False)
+    if plan.stranded or plan.untold:
+        return Ending(Status.STOPPED, _joined(sentences), ok=False)
+    if reason:
+        return Ending(
+            Status.ROLLED_BACK, _joined([*sentences, not done and "There was nothing to roll back."]), ok=False
+        )
+    status = Status.UNCHANGED if not plan.has_work else Status.PLANNED if check_mode else Status.ROLLED_BACK
+    return Ending(status, _joined(sentences))
+
+
+def _joined(sentences: list[object]) -> str:
+    return " ".join(str(sentence) for sentence in sentences if sentence)
+
+
+def _with_hook(journal: Journal, ending: Ending) -> Procedure[Ending]:
+    if journal.request.check_mode:
+        return ending
+    try:
+        yield from journal.run_hook(Hook.AFTER_ROLLBACK, status=ending.status.value, message=ending.message)
+    except StepError as error:
+        return Ending(ending.status, f"{ending.message} {error}", ok=False)
+    return ending

@@ -1,0 +1,44 @@
+"""A rollback as text for people."""
+
+from collections.abc import Iterator
+
+from ....module_utils._endpoints.history import describe_traffic
+from ....module_utils._words import listing
+from ..plans.rollback import RollbackPlan
+from .groups import describe_groups
+
+
+def describe_rollback(plan: RollbackPlan) -> Iterator[str]:
+    if plan.shift:
+        yield f"Traffic: {describe_traffic(plan.shift.before)} -> {describe_traffic(plan.shift.after)}"
+    yield from describe_groups(plan.update)
+    if not plan.has_work:
+        yield "Nothing to roll back."
+
+
+def rollback_parts(plan: RollbackPlan) -> list[str]:
+    names: dict[str, list[str]] = {}
+    for change in plan.update:
+        group, version = change.group, change.goal.version
+        image = group.fleet.image and group.images.get(version.template or "")
+        if str(version) and group.name not in plan.stranded:
+            names.setdefault(f"{version} ({image})" if image else str(version), []).append(group.name)
+    moves = [f"traffic to {describe_traffic(plan.shift.after)}"] if plan.shift else []
+    return [*moves, *(f"{listing(groups, 100)} to {version}" for version, groups in names.items())]
+
+
+def rollback_notes(plan: RollbackPlan) -> Iterator[str]:
+    for change in plan.update:
+        if change.group.follows_an_alias and change.goal.version.template:
+            yield f"{change.group.name} no longer follows {change.group.template}."
+    if plan.stranded:
+        yield (
+            f"There is nothing to go back to for {listing(plan.stranded)}: this is a first release, or that version "
+            "was running already. Release a mended version, or tear it down."
+        )
+    if plan.untold:
+        yield (
+            f"The launch template version to go back to cannot be told for {listing(plan.untold)}, so it is unchanged. "
+            "Release the version that you want."
+        )
+    yield from plan.notes

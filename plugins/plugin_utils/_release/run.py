@@ -1,0 +1,50 @@
+"""From a run's results so far to its next round, or its ending."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from .journal import Ending, Journal, Procedure, Result, Round, StepError
+from .model import Action, Status
+from .procedures.inspection import history, status, teardown
+from .procedures.release import release
+from .procedures.rollback import rollback
+
+_PROCEDURES: dict[Action, Callable[[Journal], Procedure[Ending]]] = {
+    Action.PLAN: release,
+    Action.RELEASE: release,
+    Action.ROLLBACK: rollback,
+    Action.STATUS: status,
+    Action.HISTORY: history,
+    Action.TEARDOWN: teardown,
+}
+
+
+def procedure(journal: Journal) -> Procedure[Ending]:
+    request = journal.request
+    if request.action is Action.VALIDATE:
+        return Ending(Status.VALID, f"{journal.manifest.path} is valid.")
+    try:
+        ending = yield from _PROCEDURES[request.action](journal)
+    except StepError as error:  # Only a round that Ansible itself cut short comes this far.
+        return Ending(Status.STOPPED, f"{error} Run slipway.rollout.status to see what serves.", ok=False)
+    if request.fail_on_changes and journal.has_changes and request.action in (Action.PLAN, Action.STATUS):
+        return replace(ending, message=f"{ending.message} This fails as release_fail_on_changes is set.", ok=False)
+    return ending
+
+
+def advance(journal: Journal, rounds: list[list[Result]]) -> Round | Ending:
+    """Ansible keeps no object from one task to the next, so each call replays the run on the results so far.
+
+    That is safe because a procedure has no effects, and reads no clock, file or cloud.
+    """
+    running = procedure(journal)
+    try:
+        upcoming = next(running)
+        for results in rounds:
+            journal.lines.clear()
+            journal.warnings.clear()
+            upcoming = running.send(results)
+    except StopIteration as stop:
+        ending: Ending = stop.value
+        return ending
+    return upcoming

@@ -78,6 +78,7 @@ def test_request_may_only_widen_and_response_only_narrow(wide, narrow):
         ("{enum: [a, b]}", "{oneOf: [{const: b}, {const: a}]}"),
         ("{type: integer, minimum: 1}", "{type: integer, exclusiveMinimum: 0}"),
         ("{type: number, enum: [1, 2.50]}", "{type: number, enum: [2.5, 1.0]}"),
+        ("{oneOf: [null, {type: string}]}", "{type: string}"),
         ("{type: string, minLength: 0}", "{type: string}"),
         ("{not: {const: a, description: Old}}", "{not: {const: a, description: New}}"),
     ],

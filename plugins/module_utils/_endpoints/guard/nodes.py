@@ -58,7 +58,7 @@ class Node:
 
     def members(self) -> list["Node"]:
         items = self.value if isinstance(self.value, list) else []
-        return [self._child(str(index), item) for index, item in enumerate(items)]
+        return [self._child(str(index), item) for index, item in enumerate(items) if item is not None]
 
     def has_member_among(self, nodes: Iterable["Node"]) -> bool:
         """Counts what a member refers to as well. A long oneOf may be asked this by each of its members."""

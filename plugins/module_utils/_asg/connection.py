@@ -1,10 +1,13 @@
 """AWS's connection options, and calls with retries."""
 
 import itertools
+import json
+import os
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 from ansible.module_utils.common.parameters import env_fallback
@@ -14,6 +17,8 @@ from .._module import USER_AGENT, Json
 from .._polling import backoff
 
 PARALLEL_CALLS = 8
+_SESSION_SECONDS = 60
+_CLIENT_LOCK = threading.Lock()
 _MOST_RETRIES = 8
 _MOST_THROTTLED_RETRIES = 14
 _THROTTLED = {"Throttling", "ThrottlingException", "RateExceeded", "RequestLimitExceeded"}
@@ -86,12 +91,28 @@ class Accounts:
         return {"resource_actions": sorted(self._actions)} if self._params["debug_botocore_endpoint_logs"] else {}
 
 
+def _session(params: Json, keys: Json) -> tuple[Any, dict[str, Any]]:
+    """A session and its clients. They take longer to make than most tasks take, so a worker's tasks share them."""
+    given = json.dumps([{option: params[option] for option in AWS_OPTIONS}, dict(os.environ)], default=str)
+    # Only for a moment, so that a long release sees a credentials file that has been renewed.
+    return _shared_session(
+        given, int(time.monotonic() / _SESSION_SECONDS), **keys, profile_name=params["profile"] or None
+    )
+
+
+@lru_cache(maxsize=16)
+def _shared_session(given: str, period: int, **arguments: str | None) -> tuple[Any, dict[str, Any]]:
+    with importing("boto3"):
+        from boto3.session import Session
+
+    return Session(**arguments), {}
+
+
 class Aws:
     """Retries are ours: botocore does not know RateExceeded, and repeats calls that are not safe to repeat."""
 
     def __init__(self, params: Json, actions: set[str]) -> None:
         with importing("boto3"):
-            from boto3.session import Session
             from botocore.config import Config
             from botocore.exceptions import BotoCoreError
 
@@ -103,7 +124,7 @@ class Aws:
         ours = {"user_agent_extra": USER_AGENT, "max_pool_connections": PARALLEL_CALLS, "connect_timeout": 10}
         try:
             config = Config(**ours | (params["aws_config"] or {}) | {"retries": {"total_max_attempts": 1}})
-            self._session = Session(**keys, profile_name=params["profile"] or None)
+            self._session, clients = _session(params, keys)
         except (BotoCoreError, TypeError) as error:
             raise RolloutError(f"Could not set up the AWS connection: {error}") from error
         self.region = params["region"] or self._session.region_name
@@ -115,8 +136,7 @@ class Aws:
             "endpoint_url": params["endpoint_url"] or None,
             "verify": params["validate_certs"] and (params["aws_ca_bundle"] or None),
         }
-        self._clients: dict[str, Any] = {}
-        self._lock = threading.Lock()
+        self._clients = {} if params["role_arn"] else clients  # A role's keys are new each time.
         self._actions = actions
         self.warnings: set[str] = set()
         if params["role_arn"]:
@@ -166,7 +186,7 @@ class Aws:
         return argument in self._client(service).meta.service_model.operation_model(operation).input_shape.members
 
     def _client(self, service: str) -> Any:
-        with self._lock:  # Clients may be shared between threads, but a session may not.
+        with _CLIENT_LOCK:  # Clients may be shared between threads, but a session may not.
             if service not in self._clients:
                 try:
                     self._clients[service] = self._session.client(service, **self._settings)

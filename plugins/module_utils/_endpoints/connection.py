@@ -1,5 +1,6 @@
 """Google's connection options and transport."""
 
+import json
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -95,11 +96,15 @@ class Connection:
         }
 
     def api(self, name: str) -> Any:
-        from googleapiclient.discovery import build
+        from googleapiclient.discovery import build_from_document
+        from googleapiclient.discovery_cache import get_static_doc
 
         endpoint = self._endpoints[name]
         options = {"api_endpoint": endpoint.rstrip("/") + "/"} if endpoint else None
-        return build(name, "v1", http=self, static_discovery=True, client_options=options)
+        document = json.loads(get_static_doc(name, "v1"))
+        # The schemas serve only to write each method's docstring, which would be most of a task's time.
+        document["schemas"] = {schema: {"type": "object"} for schema in document["schemas"]}
+        return build_from_document(document, http=self, client_options=options)
 
     def request(self, uri: str, method: str, body: str | None, headers: dict[str, str]) -> tuple[Any, bytes]:
         import httplib2

@@ -10,3 +10,4 @@
         release_manifest: "{{ playbook_dir }}/release.hcl"
         release_vars:
           images: "{{ (lookup('ansible.builtin.file', 'packer-manifest.json') | from_json).builds[-1].artifact_id }}"
+          bake: "{{ bake | default('15m') }}"

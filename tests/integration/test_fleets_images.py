@@ -5,7 +5,7 @@ import pytest
 from tests.integration.test_fleets import fleet
 from tests.integration.test_manual import snippet
 from tests.modules import call, failure
-from tests.playbook import ROOT, run_tasks, task
+from tests.playbook import ROOT, run_playbook
 
 IMAGE = f"ami-{99:017x}"
 WEB = [fleet(image_id=IMAGE)]
@@ -104,17 +104,13 @@ def test_what_cannot_work_is_refused_except_by_a_partial_read(aws, sandbox, opti
     assert (call("fleet_info", fleets=fleets, partial=True)["unread"], sandbox.writes) == ([], [])
 
 
-def test_a_playbook_gives_a_share_an_image_with_the_documented_permissions(aws, sandbox):
+def test_the_documented_permissions_are_those_that_images_and_shares_add(aws, sandbox):
     aws.create_group("web", size=5, target_group=True)
     aws.create_group("pooled", size=0)
     aws.add_warm_pool("pooled", 1)
     share = {"percent": 20, "rest": {"launch_template_version": 1}}
-    canary = fleet(launch_template_version="{{ made.groups[0].image_version }}", **share)
-    tasks = [
-        task("make", "fleet_image", {"fleets": WEB}, register="made"),
-        task("canary", "fleet_state", {"fleets": [canary]}),
-    ]
-    assert f"+a copy of version 1 with the image {IMAGE}" in run_tasks(tasks, "--diff").succeeded().output
+    call("fleet_image", fleets=WEB)
+    call("fleet_state", fleets=[fleet(launch_template_version=2, **share)])
     assert list(aws.images("web").values()).count(IMAGE) == 1
     aws.scale("web", 10)
     call("fleet_info", fleets=[fleet(groups=["pooled"])])
@@ -133,3 +129,17 @@ def test_a_playbook_gives_a_share_an_image_with_the_documented_permissions(aws, 
 
 def test_the_page_shows_the_examples_manifest():
     assert (ROOT / "examples/image_release/release.hcl").read_text().endswith(snippet("docs/images.md", "release.hcl"))
+
+
+def test_the_example_takes_packers_images_to_two_regions(sandbox):
+    aws, regions = sandbox.aws, {"eu-west-1": 98, "us-east-1": 99}
+    images = {region: aws.create_image(number, region) for region, number in regions.items()}
+    for region in regions:
+        aws.create_group("orders", region=region, size=5, target_group=True, HealthCheckType="ELB")
+
+    def replaced_after(*arguments):
+        run_playbook(ROOT / "examples/image_release/playbook.yml", "-e", "bake=0s", *arguments).succeeded()
+        return [list(aws.images("orders", region).values()).count(image) for region, image in images.items()]
+
+    assert replaced_after() == [1, 0]
+    assert replaced_after("-e", "release_approve=europe") == [5, 5]

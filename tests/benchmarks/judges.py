@@ -163,7 +163,7 @@ def simulate(name, runs, judges=(sequential,)):
     return [Figures.of([judge(scenario, pairs) for pairs in bakes]) for judge in judges]
 
 
-def judges(bench=None, runs=2000):
+def judges(bench=None, runs=1000):
     """Judging a canary"""
     tables = []
     for title, scenarios in (("Healthy canary", HEALTHY), ("Regressed canary", REGRESSED)):

@@ -58,7 +58,7 @@ def decode_checks(text: str) -> Json:
     raise RolloutError("checks must be a dict of checks by name.", cause="input")
 
 
-def parse_checks(given: Json, _accounts: object = None) -> dict[str, Check]:
+def parse_checks(given: Json) -> dict[str, Check]:
     checks = {}
     for name, definition in given.items():
         try:

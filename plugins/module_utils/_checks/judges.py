@@ -2,7 +2,8 @@
 
 Gamblers with a stake of 1 between them bet on a claim. If the claim is false no bet is favourable, so their wealth
 ever reaches 1/p with a chance of at most p (Ville's inequality). One team bets that the canary is worse, and another
-that it is within the tolerance. docs/checks.md says where the assumptions fail.
+that it is within the tolerance. That assumes independent samples, so the evidence is marked down where they are
+visibly not: a gap that drifts, or errors in bursts. docs/checks.md says where that is not enough.
 """
 
 import math
@@ -14,14 +15,16 @@ from .._words import count
 
 _WORSE_AT = math.log(100)
 _FINE_AT = math.log(20)
-_SLACK = 1.1
-_BETS = (0.25, 0.5, 0.75, 0.95)
+_SETBACK_AT = math.log(100)
+_GAMBLERS = 4
 
-# This share of the stake on "worse" joins later, so that a good start does not hide a bad turn.
-_LATE_SHARE = 0.25
-_LATE_SPREAD = 20
-_SETBACK = math.log(100)
-_STICKY = 1.0
+# This share of the stake on "worse" joins over time, half of it by sample 20, so a good start cannot hide a bad turn.
+_LATE_SHARE = 0.1
+_LATE_SAMPLES = 20
+
+_SAMPLES_TO_SEE_DRIFT = 8
+_DRIFT_BY_CHANCE = 1.2
+_MOST_DRIFT = 3
 
 
 class Pair(NamedTuple):
@@ -33,66 +36,97 @@ class Pair(NamedTuple):
     baseline_total: float = 1
 
 
+class _Round(NamedTuple):
+    """What each gambler gains from one interval, as a log, and a score that rises with the canary's gap."""
+
+    on_worse: list[float]
+    on_fine: list[float]
+    gap: float
+
+
 @dataclass
 class Judge(ABC):
     """Holds only numbers and lists of them, so that it survives JSON between rounds. Wealth is kept as its log."""
 
     DEFAULT_TOLERANCE: ClassVar[float]
+    DEFAULT_SLACK: ClassVar[float]
 
     tolerance: float
     samples: int = 0
     is_worse: bool = False
     sums: list[float] = field(default_factory=lambda: [0.0] * len(Pair._fields))
-    on_worse: list[float] = field(default_factory=lambda: [math.log(1 - _LATE_SHARE)] * len(_BETS))
-    on_fine: list[float] = field(default_factory=lambda: [0.0] * len(_BETS))
-    setback: float = 0
+    on_worse: list[float] = field(default_factory=lambda: [math.log(1 - _LATE_SHARE)] * _GAMBLERS)
+    on_fine: list[float] = field(default_factory=lambda: [0.0] * _GAMBLERS)
+    setback: float = 0  # How far one gambler on "fine" is below their best.
+    last_gap: float = 0
+    gaps: float = 0
+    squared_gaps: float = 0
+    squared_steps: float = 0
 
     @property
     def slack(self) -> float:
         """The ratio that "worse" claims to be exceeded. It follows a tolerance that is set higher or lower."""
-        return max(_SLACK * self.tolerance / self.DEFAULT_TOLERANCE, min(_SLACK, math.sqrt(self.tolerance)))
+        scaled = self.DEFAULT_SLACK * self.tolerance / self.DEFAULT_TOLERANCE
+        return max(scaled, min(self.DEFAULT_SLACK, math.sqrt(self.tolerance)))
+
+    @property
+    def drift(self) -> float:
+        """1 for independent samples, and more if each is like the one before (von Neumann's ratio)."""
+        if self.samples < _SAMPLES_TO_SEE_DRIFT or self.squared_steps < 1e-9:
+            return 1
+        ratio = 2 * (self.squared_gaps - self.gaps**2 / self.samples) / self.squared_steps
+        return min(max(1, ratio / _DRIFT_BY_CHANCE), _MOST_DRIFT)
 
     @property
     def is_fine(self) -> bool:
-        return not self.is_worse and self._evidence(_log_mean(self.on_fine)) >= _FINE_AT and self.setback < _SETBACK
+        return not self.is_worse and self._evidence() >= _FINE_AT and self.setback < _SETBACK_AT
 
     def observe(self, pair: Pair) -> None:
         if self.is_worse:
             return
-        worse, fine = self._payoffs(pair)
+        on_worse, on_fine, gap = self._play(pair)
+        self.squared_steps += (gap - self.last_gap) ** 2 if self.samples else 0
+        self.last_gap, self.gaps, self.squared_gaps = gap, self.gaps + gap, self.squared_gaps + gap**2
         self.samples += 1
+        # JSON has no infinity, which a latency can be.
         self.sums = [total + min(part, 1e300) for total, part in zip(self.sums, pair, strict=True)]
-        later = _LATE_SPREAD + self.samples
-        joining = math.log(_LATE_SHARE * _LATE_SPREAD / (later * (later - 1)))
-        self.on_worse = [_log_add(old, joining) + new for old, new in zip(self.on_worse, worse, strict=True)]
-        self.on_fine = [old + new for old, new in zip(self.on_fine, fine, strict=True)]
-        self.setback = max(0, self.setback - fine[1])
-        self.is_worse = _log_mean(self.on_worse) >= _WORSE_AT
+        later = _LATE_SAMPLES + self.samples
+        joining = math.log(_LATE_SHARE * _LATE_SAMPLES / (later * (later - 1)))
+        self.on_worse = [_log_sum([old, joining]) + new for old, new in zip(self.on_worse, on_worse, strict=True)]
+        self.on_fine = [old + new for old, new in zip(self.on_fine, on_fine, strict=True)]
+        self.setback = max(0, self.setback - on_fine[1])
+        self.is_worse = _log_mean(self.on_worse) >= _WORSE_AT * self.drift
 
     def finding(self) -> str:
         if self.is_worse:
             claim = "the canary is worse than its baseline"
         elif self.is_fine:
             claim = f"the canary is within {self.tolerance:g} times its baseline"
-        elif self.setback >= _SETBACK:
-            claim = f"the canary's latest samples are over {self.tolerance:g} times its baseline"
+        elif self.setback >= _SETBACK_AT:
+            claim = f"the canary's recent samples are over {self.tolerance:g} times its baseline"
         else:
             claim = f"there is too little evidence that the canary is within {self.tolerance:g} times its baseline"
         return f"{claim}: {self._figures(Pair(*self.sums))} over {count(self.samples, 'sample')}"
 
     def samples_needed(self) -> int | None:
         """How many more samples like those so far would pass the canary. None if no number would."""
-        best = self._evidence(max(self.on_fine))
-        if best <= 0 or self.setback >= _SETBACK:
+        if max(self.on_fine) <= 0 or self.setback >= _SETBACK_AT:
             return None
-        return max(1, math.ceil(self.samples * ((_FINE_AT + math.log(len(_BETS)) / 2) / best - 1)))
+        times = 1.0
+        while self._evidence(times) < _FINE_AT:
+            times *= 1.05
+        return max(1, math.ceil(self.samples * (times - 1)))
 
-    def _evidence(self, wealth: float) -> float:
-        return wealth
+    def _evidence(self, times: float = 1) -> float:
+        """For "fine", from this many times the samples so far."""
+        return _log_mean([wealth * times / self._overcount() for wealth in self.on_fine])
 
     @abstractmethod
-    def _payoffs(self, pair: Pair) -> tuple[list[float], list[float]]:
-        """What each gambler on "worse" and on "fine" gains, as a log."""
+    def _overcount(self) -> float:
+        """By what factor the bets on "fine" have overrated their samples."""
+
+    @abstractmethod
+    def _play(self, pair: Pair) -> _Round: ...
 
     @abstractmethod
     def _figures(self, sums: Pair) -> str: ...
@@ -103,30 +137,42 @@ class RateJudge(Judge):
     """Bets on the canary's share of the errors, which an outage on both sides leaves as it was."""
 
     DEFAULT_TOLERANCE = 2.0
+    DEFAULT_SLACK = 1.08
+    ON_WORSE: ClassVar[tuple[float, ...]] = (0.4, 0.6, 0.8, 0.95)
+    ON_FINE: ClassVar[tuple[float, ...]] = (0.25, 0.5, 0.75, 0.95)
     FLOOR: ClassVar[float] = 0.0005  # Added to the baseline's rate, so that a service with no errors can pass.
     MOST_ERRORS: ClassVar[float] = 10  # That one interval counts for, so that an outage cannot outvote the rest.
 
     scatter: float = 0
-    expected_scatter: float = 0
+    scatter_by_chance: float = 0
 
-    def _payoffs(self, pair: Pair) -> tuple[list[float], list[float]]:
-        odds = pair.canary_total / pair.baseline_total
+    def _play(self, pair: Pair) -> _Round:
+        odds, errors = pair.canary_total / pair.baseline_total, pair.canary + pair.baseline
         # One bet an interval, so the size of a burst does not matter.
-        errors = pair.canary + pair.baseline
         gain = pair.canary / errors * (1 + 1 / (self.slack * odds)) - 1 if errors else 0
-        worse = [math.log1p(bet * gain) for bet in _BETS]
+        on_worse = [math.log1p(bet * gain) for bet in self.ON_WORSE]
         # One bet an error, since one an interval would take too long to pass a small canary.
-        padded = pair.canary + pair.baseline + self.FLOOR * pair.baseline_total
+        padded = errors + self.FLOOR * pair.baseline_total
         weight, limit = self.MOST_ERRORS / max(self.MOST_ERRORS, padded), self.tolerance * odds
-        fine = [
+        on_fine = [
             weight * (pair.canary * math.log1p(-bet) + padded * math.log((1 + limit) / (1 + limit * (1 - bet))))
-            for bet in _BETS
+            for bet in self.ON_FINE
         ]
-        self._note_scatter(pair, weight)
-        return worse, fine
+        if errors:
+            self._note_scatter(pair, weight)
+        return _Round(on_worse, on_fine, math.log1p(0.9 * gain))
 
     def _note_scatter(self, pair: Pair, weight: float) -> None:
-        pass
+        """How far the errors' split between the sides is from the usual one. Bursts put it far off."""
+        sums = Pair(*(total + part for total, part in zip(self.sums, pair, strict=True)))
+        ours = (sums.canary + 0.5) / sums.canary_total * pair.canary_total
+        theirs = (sums.baseline + 0.5) / sums.baseline_total * pair.baseline_total
+        share, errors = ours / (ours + theirs), pair.canary + pair.baseline
+        self.scatter += (weight * (pair.canary - errors * share)) ** 2
+        self.scatter_by_chance += weight * errors * share * (1 - share)
+
+    def _overcount(self) -> float:
+        return max(1, self.scatter / self.scatter_by_chance) if self.scatter_by_chance else 1
 
     def _figures(self, sums: Pair) -> str:
         return f"{_percent(sums.canary, sums.canary_total)} against {_percent(sums.baseline, sums.baseline_total)}"
@@ -134,18 +180,22 @@ class RateJudge(Judge):
 
 @dataclass
 class ValueJudge(Judge):
-    """Bets on the ratio of two values, of which the higher is the worse."""
+    """Bets on the ratio of two values, of which the higher is the worse. No single sample can win or lose it all."""
 
     DEFAULT_TOLERANCE = 1.2
-    STEEPNESS: ClassVar[tuple[float, ...]] = (2, 5, 12, 30)
+    DEFAULT_SLACK = 1.1
+    STEEPNESS: ClassVar[tuple[float, ...]] = (3, 6, 12, 30)
 
-    def _payoffs(self, pair: Pair) -> tuple[list[float], list[float]]:
-        ratio = math.log(pair.canary or 1e-300) - math.log(pair.baseline or 1e-300)
-        over, under = ratio - math.log(self.slack), math.log(self.tolerance) - ratio
-        return self._bets(over), self._bets(under)
+    def _play(self, pair: Pair) -> _Round:
+        gap = math.log(pair.canary or 1e-300) - math.log(pair.baseline or 1e-300)
+        over, under = gap - math.log(self.slack), math.log(self.tolerance) - gap
+        return _Round(self._bets(over), self._bets(under), max(-5, min(gap, 5)))
 
     def _bets(self, margin: float) -> list[float]:
         return [math.log1p(0.95 * math.tanh(steepness * margin)) for steepness in self.STEEPNESS]
+
+    def _overcount(self) -> float:
+        return self.drift
 
     def _figures(self, sums: Pair) -> str:
         return f"a mean of {sums.canary / self.samples:.4g} against {sums.baseline / self.samples:.4g}"
@@ -155,10 +205,10 @@ def _percent(errors: float, total: float) -> str:
     return f"{100 * errors / total:.3g}% ({errors:,.0f} of {total:,.0f})"
 
 
-def _log_add(one: float, other: float) -> float:
-    return max(one, other) + math.log1p(math.exp(-abs(one - other)))
+def _log_sum(logs: list[float]) -> float:
+    top = max(logs)
+    return top + math.log(sum([math.exp(each - top) for each in logs]))
 
 
 def _log_mean(logs: list[float]) -> float:
-    top = max(logs)
-    return top + math.log(sum(math.exp(each - top) for each in logs) / len(logs))
+    return _log_sum(logs) - math.log(len(logs))

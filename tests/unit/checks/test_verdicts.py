@@ -5,14 +5,15 @@ import pytest
 
 from ansible_collections.slipway.rollout.plugins.module_utils._checks.metrics import judge_values
 from ansible_collections.slipway.rollout.plugins.module_utils._checks.verdicts import Sample, Tally, Verdict, overall
+from ansible_collections.slipway.rollout.plugins.module_utils._checks.watch import thinned
 from ansible_collections.slipway.rollout.plugins.module_utils._durations import seconds
 from ansible_collections.slipway.rollout.plugins.module_utils._errors import RolloutError
 
 BY_INITIAL = {verdict[0]: verdict for verdict in Verdict}
 
 
-def tally(samples):
-    counted = Tally({"failed": 1, "inconclusive": 2, "error": 2})
+def tally(samples, in_a_row=False):
+    counted = Tally({"failed": 1, "inconclusive": 2, "error": 2}, in_a_row)
     for initial in samples:
         counted = counted.after(Sample(BY_INITIAL[initial], "detail"))
     return counted
@@ -75,3 +76,20 @@ def test_durations_are_read_as_people_write_them(text, length):
 def test_other_text_is_no_duration(text):
     with pytest.raises(RolloutError, match=r"bake: .* is not a duration"):
         seconds(text, "bake")
+
+
+@pytest.mark.parametrize(
+    ("samples", "verdict"), [("fpfpfp", "passed"), ("pff", "failed"), ("fef", "failed"), ("eeep", "error")]
+)
+def test_in_a_row_only_a_good_sample_ends_a_run_of_bad_ones(samples, verdict):
+    assert tally(samples, in_a_row=True).verdict == verdict
+
+
+def test_a_long_series_keeps_its_ends_its_spread_and_every_bad_point():
+    series = []
+    for second in range(1000):
+        series = thinned([*series, {"seconds": second, "verdict": "passed" if second % 97 else "error"}])
+    kept = [point["seconds"] for point in series]
+    assert (len(kept), kept[-1]) == (240, 999)
+    assert set(range(0, 1000, 97)) <= set(kept)
+    assert max(later - earlier for earlier, later in itertools.pairwise(kept)) <= 10

@@ -185,7 +185,8 @@ class _Planner:
         if percent == 100 or rest.meets(version) or group.is_at(version):
             return Goal(version)
         # A group that was never stamped stays so, as its instances would otherwise all be outdated.
-        return Goal(version, percent, Version(version.config and kept.stamp and rest.config, rest.template))
+        config = version.config and kept.stamp and (rest.config or kept.stamp)
+        return Goal(version, percent, Version(config, version.template and (rest.template or group.template_number)))
 
     def _groups_in(self, index: int) -> list[Group]:
         return [group for group in self._ledger.groups if group.fleet.name in self._stages[index].fleets]

@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import filterfalse
 
 from ....module_utils._endpoints.history import describe_traffic
-from ..clouds import Clouds
+from ..clouds import Clouds, Group
 from ..model import Stage
 from .changes import GroupChange
 from .release import ReleasePlan
@@ -37,3 +37,20 @@ def split_rollback(plan: RollbackPlan, clouds: Clouds) -> tuple[RollbackPlan, Ro
     has_moved = bool(plan.shift and clouds.history.serves(plan.shift.after))
     done = replace(plan, shift=plan.shift if has_moved else None, update=list(filter(is_back, plan.update)))
     return done, RollbackPlan(None if has_moved else plan.shift, list(filterfalse(is_back, plan.update)))
+
+
+def moved_meanwhile(plan: RollbackPlan, before: Clouds, after: Clouds) -> list[str]:
+    """What the rollback had no need to touch, and someone else has changed while it ran."""
+    planned = {change.group.identity for change in plan.update}
+    found = {group.identity: group for group in before.groups}
+    configs = {None, *(change.goal.version.config for change in plan.update), *after.history.traffic}
+
+    def has_moved(group: Group) -> bool:
+        if (was := found.get(group.identity)) is None:
+            return group.stamp not in configs
+        is_released_to = group.progress not in (None, was.progress) and group.progress and not group.progress.is_backward
+        return group.stamp not in (was.stamp, *after.history.traffic) or bool(is_released_to)
+
+    is_comparable = not (plan.shift or before.is_service_unknown or after.is_service_unknown)
+    traffic = ["the traffic"] if is_comparable and before.history.traffic != after.history.traffic else []
+    return [*traffic, *(one.name for one in after.groups if one.identity not in planned and has_moved(one))]

@@ -12,7 +12,7 @@ from ..ledger import Ledger
 from ..model import Hook, Status
 from ..plans.ownership import undo_failed_run, undo_on_request
 from ..plans.release import ReleasePlan, StagePlan
-from ..plans.remainder import split_rollback
+from ..plans.remainder import moved_meanwhile, split_rollback
 from ..plans.rollback import RollbackPlan, go_back_to
 from ..plans.target import Target
 from ..reports.groups import update_title
@@ -117,8 +117,11 @@ def _carry_out(journal: Journal, plan: RollbackPlan, clouds: Clouds, *, reason: 
     done, left = split_rollback(plan, after)
     # Recording fails for each group that did not get back, which says nothing new.
     causes = failures[:-1] if len(failures) > 1 and failures[-1] is results[len(writes) - 1] else failures
-    if any(result.cause == "conflict" for result in causes):
-        message = " ".join(filter(None, [reason, "The rollback stopped:", *(result.error for result in causes)]))
+    moved = moved_meanwhile(plan, clouds, after)
+    if moved or any(result.cause == "conflict" for result in causes):
+        meanwhile = moved and f"Someone else has changed {listing(moved)} meanwhile."
+        advice = "Run slipway.rollout.status to see what serves."
+        message = _joined([reason, "The rollback stopped:", *(result.error for result in causes), meanwhile, advice])
         return (yield from _with_hook(journal, Ending(Status.STOPPED, message, ok=False)))
     gaps = Clouds(gaps=tuple({gap.subject: gap for gap in (*after.gaps, *clouds.gaps)}.values()))
     return (

@@ -14,7 +14,6 @@ from ..procedures.planning import Work
 from ..steps import for_time
 from .groups import describe_groups
 
-_MOST_API_CHANGES = 30
 
 
 def describe_plan(work: Work, request: Request) -> Iterator[str]:
@@ -74,9 +73,7 @@ def released(plan: ReleasePlan) -> str:
 def _describe_service(name: str, preview: Preview, ledger: Ledger) -> Iterator[str]:
     config = f"a new config, likely {preview.config_id}" if preview.is_new else preview.config_id
     yield f"{name}: {describe_traffic(ledger.traffic)} -> {config}"
-    yield from (f"  {change}" for change in preview.api_changes[:_MOST_API_CHANGES])
-    if (more := len(preview.api_changes) - _MOST_API_CHANGES) > 0:
-        yield f"  and {more} more"
+    yield from (f"  {change}" for change in preview.api_changes)
     yield from (f"  BREAKING: {change['message']}" for change in preview.breaking_changes)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from .._errors import RolloutError, importing
 from .._invisible import describe_invisible, invisible_near, is_invisible
+from .._yaml_events import EventReader, Fault
 
 MOST_DEPTH = 100
 MOST_VALUES = 2_000_000
@@ -68,7 +69,7 @@ def _parse_yaml(text: str, name: str) -> Any:
         line, column = text.count("\n", 0, control.start()) + 1, control.start() - text.rfind("\n", 0, control.start())
         raise RolloutError(f"{name}:{line}:{column}: not valid YAML or JSON. {describe_invisible(control[0])}")
     try:
-        return _Reader(yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)), name).document()
+        return _Reader(text, name).document()
     except yaml.MarkedYAMLError as error:
         mark: Any = error.problem_mark
         # Quoted so that a tab can be seen.
@@ -115,56 +116,37 @@ def _place(name: str, mark: Any) -> str:
     return f"{name}:{mark.line + 1}:{mark.column + 1}"
 
 
-class _Reader:
-    """Builds from events, so that the limits apply before a hostile file can exhaust the stack or the memory."""
+class _Reader(EventReader[Any]):
+    most_depth = MOST_DEPTH
+    most_values = MOST_VALUES
 
-    def __init__(self, events: Iterator[Any], name: str) -> None:
+    def __init__(self, text: str, name: str) -> None:
         from yaml.resolver import Resolver
 
-        self._events = events
+        super().__init__(text)
         self._name = name
         self._resolver: Any = Resolver()
-        self._anchors: dict[str, tuple[Any, int]] = {}
-        self._values = 0
 
     def document(self) -> Any:
-        documents = []
-        for event in self._events:
-            if type(event).__name__ == "DocumentStartEvent":
-                documents.append(self._value(next(self._events), depth=0))
-        documents = [document for document in documents if document is not None]
+        documents = [document for document in self.documents() if document is not None]
         if len(documents) > 1:
             raise RolloutError(f"{self._name}: holds {len(documents)} YAML documents. Give each its own file.")
         return documents[0] if documents else None
 
-    def _value(self, event: Any, depth: int) -> Any:
-        kind, first = type(event).__name__, self._values
-        self._values += 1
-        if depth > MOST_DEPTH:
-            raise self._refusal(event, f"nested more than {MOST_DEPTH} levels deep")
-        if self._values > MOST_VALUES:
-            raise self._refusal(event, f"more than {MOST_VALUES:,} values")
-        if kind == "AliasEvent":
-            return self._alias(event)
-        value: Any
-        if kind == "ScalarEvent":
-            value = self._scalar(event)
-        elif kind == "SequenceStartEvent":
-            value = [self._value(item, depth + 1) for item in self._children()]
-        else:
-            value = self._mapping(depth + 1)
-        if event.anchor:
-            self._anchors[event.anchor] = (value, self._values - first)
-        return value
+    def build(self, event: Any, depth: int) -> Any:
+        kind = type(event).__name__
+        if kind == "SequenceStartEvent":
+            return [self.value(item, depth + 1) for item in self.children()]
+        return self._scalar(event) if kind == "ScalarEvent" else self._mapping(depth + 1)
 
-    def _alias(self, event: Any) -> Any:
-        if event.anchor not in self._anchors:
-            raise self._refusal(event, f'no anchor "{event.anchor}" ends before this alias')
-        value, size = self._anchors[event.anchor]
-        self._values += size
-        if self._values > MOST_VALUES:
-            raise self._refusal(event, f"aliases expand to more than {MOST_VALUES:,} values")
-        return value
+    def refusal(self, event: Any, fault: Fault) -> RolloutError:
+        problems = {
+            "depth": f"nested more than {MOST_DEPTH} levels deep",
+            "values": f"more than {MOST_VALUES:,} values",
+            "aliases": f"aliases expand to more than {MOST_VALUES:,} values",
+            "anchor": f'no anchor "{event.anchor}" ends before this alias',
+        }
+        return self._error(event, problems[fault])
 
     def _scalar(self, event: Any) -> Any:
         from yaml import ScalarNode
@@ -175,17 +157,14 @@ class _Reader:
 
     def _mapping(self, depth: int) -> dict[str, Any]:
         mapping = {}
-        for key in self._children():
+        children = self.children()
+        for key in children:
             if type(key).__name__ != "ScalarEvent":
-                raise self._refusal(key, "a key must be text. Quote a value that starts with { or [")
+                raise self._error(key, "a key must be text. Quote a value that starts with { or [")
             if key.value in mapping:
-                raise self._refusal(key, f'the key "{key.value}" appears twice')
-            mapping[key.value] = self._value(next(self._events), depth)
+                raise self._error(key, f'the key "{key.value}" appears twice')
+            mapping[key.value] = self.value(next(children), depth)
         return mapping
 
-    def _children(self) -> Iterator[Any]:
-        while not type(event := next(self._events)).__name__.endswith("EndEvent"):
-            yield event
-
-    def _refusal(self, event: Any, problem: str) -> RolloutError:
+    def _error(self, event: Any, problem: str) -> RolloutError:
         return RolloutError(f"{_place(self._name, event.start_mark)}: {problem}.")

@@ -21,13 +21,12 @@ MAX_STEPS = 2_000_000
 MAX_SECONDS = 20
 
 TOO_DEEP = f"this is nested more than {MAX_DEPTH} levels deep, which is the limit. Flatten it."
+TOO_LARGE = f"this value is too large: the limit is {MAX_ELEMENTS:,} elements or {MAX_CHARACTERS:,} characters."
 
 
 def check_size(elements: int = 0, *, characters: int = 0) -> None:
     if elements + characters // CHARACTERS_PER_ELEMENT > MAX_ELEMENTS:
-        raise refusal(
-            f"this value is too large: the limit is {MAX_ELEMENTS:,} elements or {MAX_CHARACTERS:,} characters."
-        )
+        raise refusal(TOO_LARGE)
 
 
 class Budget:

@@ -1,16 +1,16 @@
-"""Reads YAML into values that know their position. It works from PyYAML's events, so no tag ever builds an object."""
+"""Reads YAML into values that know their position."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from abc import abstractmethod
+from collections.abc import Iterable
 from typing import Any
 
 import yaml
 
+from ...module_utils._yaml_events import EventReader, Fault
 from .errors import HclError, Problem, Source, Span, mistake, quote, refusal
-from .limits import MAX_DEPTH, MAX_ELEMENTS, TOO_DEEP, check_size
+from .limits import MAX_DEPTH, MAX_ELEMENTS, TOO_DEEP, TOO_LARGE
 from .values import Value, string, tuple_of
 
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _STANDARD = "tag:yaml.org,2002:"
 _TEXT_TAGS = ("!", "!unsafe", f"{_STANDARD}str")
 _KNOWN_TAGS = (None, *_TEXT_TAGS, f"{_STANDARD}seq", f"{_STANDARD}map")
@@ -40,14 +40,15 @@ def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> HclError:
     return mistake(f"this is not valid YAML: {advice}.", span)
 
 
-class YamlReader(ABC):
+class YamlReader(EventReader[Value]):
     """YAML has dialects. A subclass says what a scalar without quotes means, and how pairs make a mapping."""
 
+    most_depth = MAX_DEPTH
+    most_values = 2 * MAX_ELEMENTS  # keys count here too
+
     def __init__(self, source: Source) -> None:
+        super().__init__(source.text)
         self._source = source
-        self._events: Iterator[Any] = iter(())
-        self._anchors: dict[str, Value] = {}
-        self._expanded = 0
 
     @abstractmethod
     def bare_scalar(self, text: str) -> Value: ...
@@ -57,9 +58,7 @@ class YamlReader(ABC):
 
     def documents(self) -> list[Value]:
         try:
-            self._events = yaml.parse(self._source.text, Loader=_LOADER)
-            starts = (event for event in self._events if isinstance(event, yaml.DocumentStartEvent))
-            return [self._value(next(self._events), 1) for _ in starts]
+            return super().documents()
         except yaml.MarkedYAMLError as error:
             raise _syntax_error(self._source, error) from None
         except yaml.reader.ReaderError as error:
@@ -67,31 +66,30 @@ class YamlReader(ABC):
             message = f"YAML does not allow the character U+{error.character:04X}. Remove it."
             raise mistake(message, Span(self._source, position, position + 1)) from None
 
-    def _span(self, event: Any) -> Span:
-        return Span(self._source, event.start_mark.index, event.end_mark.index)
-
-    def _value(self, event: Any, depth: int) -> Value:
+    def refusal(self, event: Any, fault: Fault) -> HclError:
         span = self._span(event)
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                message = f"no anchor named {span.shown(quote(str(event.anchor)))} is complete above this line."
-                raise HclError(Problem(span, message, misspelt=(str(event.anchor), self._anchors)))
-            self._expanded += self._anchors[event.anchor].size
-            if self._expanded > MAX_ELEMENTS:
-                raise refusal(f"the aliases stand for more than {MAX_ELEMENTS:,} elements, which is the limit.", span)
-            return self._anchors[event.anchor]
+        if fault == "anchor":
+            message = f"no anchor named {span.shown(quote(event.anchor))} is complete above this line."
+            return HclError(Problem(span, message, misspelt=(event.anchor, self.anchors)))
+        if fault == "aliases":
+            return refusal(f"the aliases stand for more than {MAX_ELEMENTS:,} elements, which is the limit.", span)
+        return refusal(TOO_DEEP if fault == "depth" else TOO_LARGE, span)
+
+    def build(self, event: Any, depth: int) -> Value:
+        span = self._span(event)
+        if event.tag == "!vault":
+            raise refusal("a manifest cannot hold a vaulted value. Pass it to an HCL manifest as context.", span)
         if event.tag not in _KNOWN_TAGS:
-            if event.tag == "!vault":
-                raise refusal("a manifest cannot hold a vaulted value. Pass it to an HCL manifest as context.", span)
             raise refusal("a manifest cannot use this tag. Remove it, or put the text in quotes.", span)
         try:
             value = self._scalar(event) if isinstance(event, yaml.ScalarEvent) else self._container(event, depth)
         except HclError as error:
             raise error.at(span) from None
         value.origin = span
-        if event.anchor:
-            self._anchors[event.anchor] = value
         return value
+
+    def _span(self, event: Any) -> Span:
+        return Span(self._source, event.start_mark.index, event.end_mark.index)
 
     def _scalar(self, event: Any) -> Value:
         if event.tag in _TEXT_TAGS or event.style:
@@ -101,12 +99,7 @@ class YamlReader(ABC):
         return value
 
     def _container(self, opening: Any, depth: int) -> Value:
-        if depth > MAX_DEPTH:
-            raise refusal(TOO_DEEP)
-        parts = []
-        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
-            parts.append(self._value(event, depth + 1))
-            check_size(len(parts) // 2)
+        parts = [self.value(event, depth + 1) for event in self.children()]
         if isinstance(opening, yaml.SequenceStartEvent):
             return tuple_of(parts)
         return self.mapping(zip(parts[::2], parts[1::2], strict=True))

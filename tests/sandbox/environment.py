@@ -34,6 +34,7 @@ def environment(address, empty_folder):
         "AWS_EC2_METADATA_SERVICE_ENDPOINT": url,
         "CLOUDSDK_API_ENDPOINT_OVERRIDES_SERVICEMANAGEMENT": f"{url}/",
         "CLOUDSDK_API_ENDPOINT_OVERRIDES_SERVICEUSAGE": f"{url}/serviceusage/",
+        "CLOUDSDK_API_ENDPOINT_OVERRIDES_MONITORING": f"{url}/monitoring/",
         "CLOUDSDK_CONFIG": str(empty_folder),
         "GCP_AUTH_KIND": "accesstoken",
         "GCP_ACCESS_TOKEN": GOOGLE_TOKEN,

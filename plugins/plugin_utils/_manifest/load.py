@@ -44,6 +44,7 @@ def load_manifest(
         else:
             # Imported here so that plain YAML and JSON never pay for the evaluator.
             from .apply import apply_schema
+            from .check_rules import check_problems
             from .schema import read_schema
 
             schema_path = BUILT_IN_SCHEMAS.get(schema, Path(schema)) if isinstance(schema, str) else schema
@@ -53,4 +54,6 @@ def load_manifest(
             judged = None if result is NO_RESULT else from_caller("result", result, secret=False)
             data = read_manifest(path, names, budget, problems, only=only, sensitive=language.sensitive)
             values = apply_schema(language, data, judged, budget, problems)
+            if schema == "release" and "checks" in values:
+                problems += check_problems(values["checks"])
     return {name: to_python(value) for name, value in values.items()}

@@ -68,7 +68,7 @@ class Group:
             progress,
             _read(tags, AUTHOR_TAG, Author.decode),
             has_unreadable_records=(WAY_BACK_TAG in tags and not way_back) or (PROGRESS_TAG in tags and not progress),
-            images=seen["images"],
+            images={version: image for version, image in seen["images"].items() if image},
             image_version=str(seen["image_version"]) if seen.get("image_version") else None,
             must_be_held=bool(seen.get("hold")),
             surge=seen["surge"],

@@ -148,6 +148,7 @@ class Request:
     bake: float | None = None  # In place of every stage's own.
     hooks: dict[str, str] = field(default_factory=dict)
     by: str = ""
+    by_is_a_guess: bool = False  # It is only the local account's name, and AWS may know better.
     note: str = ""
     started: str = ""  # UTC, in ISO 8601.
     result_file: str | None = None

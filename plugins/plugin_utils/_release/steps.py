@@ -134,9 +134,14 @@ def read_fleets(manifest: Manifest, *, details: bool, partial: bool = False, ref
     return Step(Module.FLEET_INFO, f"Read the fleets {_names(manifest.fleets)}", arguments, only_reads=True)
 
 
+def identify_caller(fleet: Fleet) -> Step:
+    arguments = {"fleets": [_given(_whole(fleet))], "caller": True, "partial": True}
+    return Step(Module.FLEET_INFO, "Ask AWS who is releasing", arguments, OnFailure.GO_ON, only_reads=True)
+
+
 def create_versions(fleets: list[Fleet]) -> Step:
     arguments = {"fleets": [_given(_whole(fleet) | {"image_id": fleet.image}) for fleet in fleets]}
-    images = listing(dict.fromkeys(fleet.image or "" for fleet in fleets))
+    images = listing(dict.fromkeys(fleet.image for fleet in fleets if fleet.image))
     return Step(Module.IMAGE, f"Create launch template versions with {images}", arguments)
 
 

@@ -83,10 +83,12 @@ class Variables:
         report = self._output_file("report_file")
         if report and Path(report).suffix.lower() not in (".md", ".markdown", ".html", ".htm"):
             raise RolloutError(f'release_report_file "{report}" must end in .md or .html, which says what to write.')
+        named = next(filter(None, [self._text("by"), self._text("awx_user"), *map(os.environ.get, _CI_USERS)]), None)
         return Request(
             self.action,
             check_mode=bool(self._given.get("check_mode")),
-            by=self._text("by") or self._text("awx_user") or _user(),
+            by=named or _local_user(),
+            by_is_a_guess=not named,
             note=self._text("note") or "",
             started=f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
             result_file=self._output_file("result_file"),
@@ -177,7 +179,7 @@ def find_file(name: str, folders: list[Path], variable: str) -> Path:
     return found[0]
 
 
-def _user() -> str:
+def _local_user() -> str:
     with suppress(KeyError, OSError):  # A container's user may have no name.
-        return next(filter(None, map(os.environ.get, _CI_USERS)), None) or getpass.getuser()
+        return getpass.getuser()
     return ""

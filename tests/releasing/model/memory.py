@@ -29,7 +29,9 @@ class Group:
         return self.tags.get(STAMP), self.version
 
     def running(self):
-        return Counter(version for _, version in self.instances).most_common(1)[0][0] if self.instances else self.version
+        return (
+            Counter(version for _, version in self.instances).most_common(1)[0][0] if self.instances else self.version
+        )
 
     def version_with(self, wanted):
         if self.images[self.running() - 1] == wanted:
@@ -156,7 +158,7 @@ class Memory:
     def fleet_image(self, only_reads, fleets):
         for fleet in fleets:
             for group in self._find(fleet).values():
-                if not group.version_with(fleet["image_id"]):
+                if "image_id" in fleet and not group.version_with(fleet["image_id"]):
                     group.images.append(fleet["image_id"])
                     self._wrote()
         return {}
@@ -244,7 +246,9 @@ class Memory:
 
     def _end_surge(self, group, goal):
         if SURGE in group.tags:
-            order = sorted(group.instances, key=lambda one: (not meets(one, goal), not meets(one, goal.get("rest", goal))))
+            order = sorted(
+                group.instances, key=lambda one: (not meets(one, goal), not meets(one, goal.get("rest", goal)))
+            )
             group.instances = order[: int(group.tags[SURGE])]
             self._wrote()
             del group.tags[SURGE]
@@ -252,7 +256,13 @@ class Memory:
 
     def _describe(self, name, group, fleet, details):
         cohorts = [
-            {"config_id": stamp, "launch_template_version": str(version), "count": count, "spared": False, "warm": False}
+            {
+                "config_id": stamp,
+                "launch_template_version": str(version),
+                "count": count,
+                "spared": False,
+                "warm": False,
+            }
             for (stamp, version), count in Counter(group.instances).most_common()
         ]
         return {

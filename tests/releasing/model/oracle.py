@@ -91,9 +91,9 @@ class Oracle:
 
     def after_kill(self, action, version, now, *, has_ended=False):
         """A run that has not ended well leaves it open how far it came."""
-        if action == "release" and not version.is_bad and version.has_the_traffic(now):
-            if version.title != self.good.title or version.is_everywhere(now):
-                self.maybe.add(version)
+        is_promoted = version.has_the_traffic(now) and (version.title != self.good.title or version.is_everywhere(now))
+        if action == "release" and is_promoted and not version.is_bad:
+            self.maybe.add(version)
         if action != "release" and not has_ended:
             self.maybe |= {version} if action == "rollback_to" else self.released | self.maybe
         self.before = None
@@ -120,13 +120,17 @@ class Oracle:
             """Someone else's doing, which a rollback may leave if it did not touch it, or says so."""
             had = start.groups.get(name)
             is_as_it_was = had is None or group.everything <= had.everything
-            return name in self.tampered and (is_as_it_was or name in ending.message or not any(map(is_bad, group.everything)))
+            return name in self.tampered and (
+                is_as_it_was or name in ending.message or not any(map(is_bad, group.everything))
+            )
 
         groups = [group for name, group in now.groups.items() if not is_excused(name, group)]
         whole = [one for one in allowed if one.has_the_traffic(now) and all(map(one.is_all_of, groups))]
         if not whole and self.forgotten:
             # With no record left, what the instances run is all there is to go by.
-            whole = [one for one in allowed if one.has_the_traffic(now) and all(_has_title(one, each) for each in groups)]
+            whole = [
+                one for one in allowed if one.has_the_traffic(now) and all(_has_title(one, each) for each in groups)
+            ]
             self.tampered |= set(now.groups)
         assert whole, f"rolled back, but not to one of {allowed}"
         if action != "release":

@@ -10,7 +10,6 @@ from ansible_collections.slipway.rollout.plugins.plugin_utils._release.model imp
     Fleet,
     Manifest,
     Request,
-    Service,
     Stage,
     Status,
 )
@@ -77,7 +76,9 @@ class Walk:
             ending = self._run("release", good, approve=[stage.name for stage in self.stages], is_calm=True)
         now = self.world.view()
         assert good.has_the_traffic(now), ending
-        assert all(good.title in (None, title) for group in now.groups.values() for title, _ in group.everything), ending
+        assert all(good.title in (None, title) for group in now.groups.values() for title, _ in group.everything), (
+            ending
+        )
         if not oracle.forgotten:
             candidates = [one for one in (*oracle.released, *oracle.maybe) if one.title == good.title]
             for name, group in now.groups.items():
@@ -106,7 +107,9 @@ class Walk:
         if self.has_service:
             self.serial += 1
             earlier = sorted(one.title for one in self.oracle.released)
-            self.title = self.random.choice([f"v{self.serial}"] * 3 + [f"bad{self.serial}"] * 2 + [self.random.choice(earlier)])
+            self.title = self.random.choice(
+                [f"v{self.serial}"] * 3 + [f"bad{self.serial}"] * 2 + [self.random.choice(earlier)]
+            )
             self.log.append(f"the spec is {self.title}")
 
     def edit_template(self):
@@ -293,6 +296,7 @@ class _Run:
         if self.mishap != "rival":
             getattr(walk, self.mishap)()
             return
+        self.oracle.after_kill(self.action, self.version, self.world.view())  # The rival finds this run half done.
         kept = walk.title, walk.number
         walk.edit_spec() if walk.has_service else walk.edit_template()
         walk.release()
@@ -306,7 +310,11 @@ class _Run:
         stage, view = self.manifest.stages[index], self.world.view()
         groups = [group for group in view.groups.values() if group.fleet in stage.fleets or not stage.fleets]
         is_serving_bad = any(is_bad(one) for group in groups for one in group.instances)
-        fails = is_serving_bad or any("bad" in title for title in view.traffic) or "fails" in self.manifest.check_digests[stage.name]
+        fails = (
+            is_serving_bad
+            or any("bad" in title for title in view.traffic)
+            or "fails" in self.manifest.check_digests[stage.name]
+        )
         checks = {"checks": {stage.name: {"verdict": "failed" if fails else "passed"}}}
         if fails:
             self.has_failed = True

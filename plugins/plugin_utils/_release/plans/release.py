@@ -49,7 +49,7 @@ class StagePlan:
 class ReleasePlan:
     attempt: Attempt
     ways_back: dict[Group, WayBack]
-    overdue: list[GroupChange]  # The last records of a release that was stopped while it wrote them.
+    overdue: list[GroupChange]  # The records of a release or rollback that was stopped while it wrote them.
     stages: list[StagePlan]  # Those that have no pass.
     gate: Stage | None
     promote: Shift | None
@@ -90,7 +90,7 @@ class _Planner:
         self._passed_now: set[Group] = set()
 
     def plan(self) -> ReleasePlan:
-        overdue = [self._complete(group) for group in self._ledger.groups if self._is_overdue(group)]
+        overdue = [self._catch_up(one, record) for one in self._ledger.groups if (record := self._overdue_record(one))]
         relevant = self._relevant_stages()
         first = next((index for index in relevant if not self._has_passed(index)), len(self._stages))
         self._reached = {group: index for index in relevant if index < first for group in self._groups_in(index)}
@@ -280,12 +280,19 @@ class _Planner:
         record = replace(self._record(group, State.DONE), target=Version(version.config, version.template or left_on))
         return self._write(group, Goal(), record)
 
-    def _is_overdue(self, group: Group) -> bool:
-        record = group.progress
-        return bool(record and record.state is State.CHECKED and not self._ledger.is_open(group))
+    def _overdue_record(self, group: Group) -> Progress | None:
+        """What only other groups' records show of this one. The release may overwrite those, so it is written down."""
+        record, ledger = group.progress, self._ledger
+        if record is None:
+            return None
+        if not ledger.is_open(group):
+            return replace(record, state=State.DONE) if record.state is State.CHECKED else None
+        if record.state in (State.DONE, State.REVERTED):  # Its release is being rolled back.
+            return Progress(
+                record.release, State.REVERTING, ledger.way_back(group), over=ledger.baseline_id, key=record.key
+            )
+        return None
 
-    def _complete(self, group: Group) -> GroupChange:
-        """This release may overwrite the other records that show the last one finished."""
-        record = replace(group.progress, state=State.DONE) if group.progress else None
-        expected, self._tags[group] = self._tags[group], record.encode() if record else None
+    def _catch_up(self, group: Group, record: Progress) -> GroupChange:
+        expected, self._tags[group] = self._tags[group], record.encode()
         return GroupChange(group, progress=record, expected=expected)

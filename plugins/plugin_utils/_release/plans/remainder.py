@@ -48,7 +48,9 @@ def moved_meanwhile(plan: RollbackPlan, before: Clouds, after: Clouds) -> list[s
     def has_moved(group: Group) -> bool:
         if (was := found.get(group.identity)) is None:
             return group.stamp not in configs
-        is_released_to = group.progress not in (None, was.progress) and group.progress and not group.progress.is_backward
+        is_released_to = (
+            group.progress not in (None, was.progress) and group.progress and not group.progress.is_backward
+        )
         return group.stamp not in (was.stamp, *after.history.traffic) or bool(is_released_to)
 
     is_comparable = not (plan.shift or before.is_service_unknown or after.is_service_unknown)

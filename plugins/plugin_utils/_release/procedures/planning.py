@@ -9,7 +9,7 @@ from ....module_utils._errors import RolloutError
 from ....module_utils._module import Json
 from .. import steps
 from ..clouds import Clouds, Group, Preview, groups_in, history_in
-from ..journal import Journal, Procedure, StepError
+from ..journal import Journal, Procedure, Result, StepError
 from ..ledger import Ledger
 from ..plans import hazards
 from ..plans.checksum import checksum, checksum_in_1_0
@@ -117,46 +117,49 @@ def refuse(journal: Journal, work: Work) -> None:
 def prepare(journal: Journal, work: Work, *, writes: bool) -> Procedure[Work]:
     """Tries the checks' sources, submits the spec and creates template versions. Then plans with their real IDs."""
     manifest, service = journal.manifest, journal.manifest.service
-    checked = [stage.stage for stage in work.plan.stages if stage.stage.checks]
-    trial = steps.try_checks(checked, check_context(journal, work.plan, None)) if checked else None
-    submit = steps.submit(service) if writes and service and work.preview and work.preview.is_new else None
-    imaging: list[Step] = []
+    wanted: dict[str, Step] = {}
+    if checked := [stage.stage for stage in work.plan.stages if stage.stage.checks]:
+        wanted["trial"] = steps.try_checks(checked, check_context(journal, work.plan, None))
+    if writes and journal.request.by_is_a_guess and work.plan.updates:
+        wanted["caller"] = steps.identify_caller(work.plan.updates[0].group.fleet)
+    if writes and service and work.preview and work.preview.is_new:
+        wanted["submit"] = steps.submit(service)
     if writes and work.without_a_version:
-        imaging = [
-            steps.create_versions([one for one in manifest.fleets if one.image]),
-            steps.read_fleets(manifest, details=True),
-        ]
+        wanted |= {
+            "create": steps.create_versions(manifest.fleets),
+            "fleets": steps.read_fleets(manifest, details=True),
+        }
+    clouds, may_restore = work.clouds, "submit" in wanted and not work.clouds.history.traffic
     try:
-        results = yield from journal.perform("Prepare the release", [trial, submit, *imaging])
-    except StepError as error:
-        if submit and not work.clouds.history.traffic:
-            clouds = clouds_from(manifest, (yield from journal.perform("Read what is serving now", reads(manifest))))
-            _refuse_if_restored(journal, clouds, error)
-        raise
-    if trial:
-        tried, *results = results
-        journal.warn([f"The checks could not be tried: {tried.error}"] if tried.error else tried.returned["doubts"])
-    if not results:
-        return work
-    clouds = replace(work.clouds, groups=groups_in(results[-1].returned, manifest)) if imaging else work.clouds
-    preview = work.preview
-    if submit and preview:
-        clouds, submitted = replace(clouds, history=history_in(results[0].returned)), Preview.of(results[0].returned)
-        is_same_baseline = Ledger(clouds).baseline == work.plan.attempt.ledger.baseline
-        preview = replace(
-            preview if is_same_baseline else submitted,
-            config_id=submitted.config_id,
-            is_new=False,
-            must_enable=preview.must_enable,
-        )
-    real = _with_plan(journal, clouds, preview, work.grants)
-    try:
+        results = dict(zip(wanted, (yield from journal.perform("Prepare the release", wanted.values())), strict=True))
+        _note_findings(journal, results.get("trial"), results.get("caller"))
+        if "fleets" in results:
+            clouds = replace(clouds, groups=groups_in(results["fleets"].returned, manifest))
+        if "submit" in results:
+            clouds = replace(clouds, history=history_in(results["submit"].returned))
+        real = _with_plan(journal, clouds, _as_submitted(work, clouds, results.get("submit")), work.grants)
         refuse(journal, real)
-    except RolloutError as error:
-        if not work.clouds.history.traffic:
-            _refuse_if_restored(journal, clouds, error)
+    except (StepError, RolloutError) as error:
+        if may_restore:
+            yield from _say_if_restored(journal, error)
         raise
     return real
+
+
+def _note_findings(journal: Journal, trial: Result | None, caller: Result | None) -> None:
+    if trial:
+        journal.warn([f"The checks could not be tried: {trial.error}"] if trial.error else trial.returned["doubts"])
+    if caller and (arn := caller.returned.get("caller")):
+        journal.request = replace(journal.request, by=arn.rpartition(":")[2], by_is_a_guess=False)
+
+
+def _as_submitted(work: Work, clouds: Clouds, submit: Result | None) -> Preview | None:
+    if not (submit and work.preview):
+        return work.preview
+    submitted = Preview.of(submit.returned)
+    # The first comparison stands, unless something else is serving by now.
+    compared = work.preview if Ledger(clouds).baseline == work.plan.attempt.ledger.baseline else submitted
+    return replace(compared, config_id=submitted.config_id, is_new=False, must_enable=work.preview.must_enable)
 
 
 def check_context(journal: Journal, plan: ReleasePlan, stage: StagePlan | None) -> Json:
@@ -195,9 +198,11 @@ def _with_plan(journal: Journal, clouds: Clouds, preview: Preview | None, grants
     return Work(plan, preview, grants)
 
 
-def _refuse_if_restored(journal: Journal, clouds: Clouds, error: Exception) -> None:
-    if journal.manifest.service and (traffic := clouds.history.traffic):
+def _say_if_restored(journal: Journal, error: Exception) -> Procedure[None]:
+    manifest = journal.manifest
+    clouds = clouds_from(manifest, (yield from journal.perform("Read what is serving now", reads(manifest))))
+    if manifest.service and (traffic := clouds.history.traffic):
         raise RestoredServiceError(
-            f"{error} Submitting the spec has restored {journal.manifest.service.name}, which had been deleted. "
-            f"It serves {describe_traffic(traffic)} again, as before it was deleted. No group has changed."
+            f"{error} Submitting the spec has restored {manifest.service.name}, which had been deleted. "
+            f"It serves {describe_traffic(traffic)} again, as before it was deleted. No instance was replaced."
         ) from error

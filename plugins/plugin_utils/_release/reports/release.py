@@ -15,7 +15,6 @@ from ..steps import for_time
 from .groups import describe_groups
 
 
-
 def describe_plan(work: Work, request: Request) -> Iterator[str]:
     plan, service = work.plan, work.plan.attempt.target.manifest.service
     yield from _circumstances(work, request)

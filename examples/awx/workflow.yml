@@ -4,6 +4,9 @@ workflow_job_templates:
   - {name: Rollout plan, playbook: playbooks/plan.yml}
   - {name: Rollout release, playbook: playbooks/release.yml}
   - {name: Rollout rollback, playbook: playbooks/rollback.yml}
+  # For whoever is on call. The workflow does not use these two.
+  - {name: Rollout status, playbook: playbooks/status.yml}
+  - {name: Rollout history, playbook: playbooks/history.yml}
 
 # An answer overrides a node's variables and earlier jobs' artifacts, so never ask for release_approve or
 # release_expect_plan here.
@@ -28,12 +31,21 @@ workflow_survey:
       min: 0
       max: 4096
     - variable: release_allow_breaking
-      question_name: Allow breaking changes
-      question_description: Whether to release changes that would break callers or open the API.
-      type: multiplechoice
-      choices: ["false", "true"]
-      required: true
-      default: "false"
+      question_name: Breaking changes to accept
+      question_description: The IDs that a failed plan listed, with commas between. "true" accepts all.
+      type: text
+      required: false
+      default: ""
+      min: 0
+      max: 4096
+    - variable: release_note
+      question_name: Note
+      question_description: Why this is released. It is stored in a tag, so give no secret.
+      type: text
+      required: false
+      default: ""
+      min: 0
+      max: 150
 
 workflow_nodes:
   # Nothing is written until the canary, so these two have nothing to roll back.

@@ -8,9 +8,43 @@ from tests.releasing.crashes import (
     assert_rollback_undoes,
     kill_playbook,
     stop_in_process,
+    writes_in_words,
 )
 
 recoveries = pytest.mark.parametrize("recover", [assert_rerun_finishes, assert_rollback_undoes])
+
+
+def test_the_order_of_writes_of_a_release_and_of_its_rollback(project, sandbox):
+    project.manifest["service"]["proxy"] = "esp"
+    project.manifest["stages"][0]["traffic"] = 10
+    project.pin(2)
+    project.simulate("release").ended("released", ok=True)
+    *in_order, last, other_last = writes_in_words(project)
+    assert in_order == [
+        ("service", "SubmitConfigSource"),
+        ("canary", "started, with the way back"),
+        ("canary", "stamp v2"),
+        ("canary", "StartInstanceRefresh"),
+        ("traffic", "v1 90%, v2 10%"),
+        ("canary", "checked"),
+        ("main", "started, with the way back"),
+        ("main", "stamp v2"),
+        ("main", "StartInstanceRefresh"),
+        ("main", "checked"),
+        ("traffic", "v2 100%"),
+    ]
+    assert {last, other_last} == {("canary", "done"), ("main", "done")}
+
+    sandbox.requests.clear()
+    project.simulate("rollback").ended("rolled_back", ok=True)
+    first, *side_by_side, last, other_last = writes_in_words(project)
+    assert first == ("traffic", "v1 100%")
+    assert sorted(side_by_side, key=lambda write: write[0]) == [
+        (group, what)
+        for group in project.groups
+        for what in ("reverting, with the way back", "stamp v1", "StartInstanceRefresh")
+    ]
+    assert {last, other_last} == {("canary", "reverted"), ("main", "reverted")}
 
 
 def test_the_crash_tests_cover_every_write(project, sandbox):

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import threading
+from urllib.parse import parse_qs
 
 # Submit; for each stage the way back, the stamp, the refresh and the verdict; promote; and each group's last record.
 WRITES_OF_A_RELEASE = 1 + 2 * 4 + 1 + 2
@@ -33,6 +34,24 @@ def cut_off_after(sandbox, writes, then=lambda: None):
     finally:
         sandbox.before_request = sandbox.after_request = None
     assert len(admitted) == writes, f"the run made only {len(admitted)} writes"
+
+
+def writes_in_words(project):
+    """Each write so far, as what it was made to and what it did."""
+
+    def describe(write):
+        if write.action == "CreateServiceRollout":
+            shares = write.params["trafficPercentStrategy"]["percentages"]
+            return "traffic", ", ".join(sorted(f"{project.title(one)} {share:g}%" for one, share in shares.items()))
+        if write.action == "CreateOrUpdateTags":
+            tags = {tag["Key"]: tag["Value"] for tag in write.params["Tags"]}
+            group = write.params["Tags"][0]["ResourceId"]
+            if record := tags.get("slipway:release"):
+                return group, parse_qs(record)["state"][0] + (", with the way back" * ("slipway:previous" in tags))
+            return group, f"stamp {', '.join(map(project.title, tags.values()))}"
+        return write.params.get("AutoScalingGroupName", "service"), write.action
+
+    return list(map(describe, project.sandbox.writes))
 
 
 def stop_in_process(project, writes, action="release", **variables):

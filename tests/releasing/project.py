@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 
+from ansible_collections.slipway.rollout.plugins.plugin_utils._release.journal import Result as StepResult
 from ansible_collections.slipway.rollout.plugins.plugin_utils._release.outcome import artifacts
 from tests.playbook import Playbook
 from tests.releasing.procedure import run_in_process
@@ -48,7 +49,9 @@ class Project:
         self.groups = ["canary", "main"]
         for name in self.groups:
             tags = {"owner": "someone-else", **({STAMP: self.first} if deployed else {})}
-            sandbox.aws.create_group(name, tags=tags, template_versions=3, HealthCheckGracePeriod=77)
+            sandbox.aws.create_group(
+                name, tags=tags, template_versions=3, HealthCheckGracePeriod=77, DefaultInstanceWarmup=0
+            )
         self.write_spec("v2")
 
     def __enter__(self):
@@ -82,12 +85,71 @@ class Project:
         for fleet in self.manifest["fleets"].values():
             fleet["launch_template_version"] = version
 
+    def gate(self, position=1):
+        self.manifest["stages"][position]["approval"] = True
+
+    def once_during(self, stage, act):
+        """Calls `act` in the stage's next sample."""
+
+        def on_check(name):
+            if name == stage:
+                self.on_check = None
+                act()
+
+        self.manifest["checks"][stage]["http"]["timeout"] = "2m"
+        self.on_check = on_check
+
+    def check_a_quiet_alarm(self, *checks):
+        self.sandbox.aws.client("cloudwatch").put_metric_alarm(
+            AlarmName="errors",
+            Namespace="orders",
+            MetricName="errors",
+            Statistic="Sum",
+            Period=60,
+            EvaluationPeriods=1,
+            Threshold=1,
+            ComparisonOperator="GreaterThanThreshold",
+        )
+        for name in checks:
+            self.manifest["checks"][name] = {"cloudwatch": {"alarms": ["errors"], "region": "eu-west-1"}}
+
+    def add_group(self, name, *, fleet, stamp, template=1):
+        self.sandbox.aws.create_group(name, tags={STAMP: stamp}, template_versions=3, template_version=template)
+        self.manifest["fleets"][fleet]["groups"].append(name)
+        self.groups.append(name)
+
+    def save_template(self, group, version):
+        """As Terraform would: the group's setting moves, and its instances stay."""
+        self.sandbox.aws.client("autoscaling").update_auto_scaling_group(
+            AutoScalingGroupName=group, LaunchTemplate={"LaunchTemplateName": group, "Version": str(version)}
+        )
+
+    def set_tag(self, group, key, value, *, propagate=False):
+        tag = {"ResourceId": group, "ResourceType": "auto-scaling-group", "PropagateAtLaunch": propagate}
+        self.sandbox.aws.client("autoscaling").create_or_update_tags(Tags=[{**tag, "Key": key, "Value": value}])
+
+    def strip_tags(self, prefix="slipway:", groups=None):
+        for group in groups or self.groups:
+            place = {"ResourceId": group, "ResourceType": "auto-scaling-group"}
+            if tags := [{**place, "Key": key} for key in self.sandbox.aws.tags(group) if key.startswith(prefix)]:
+                self.sandbox.aws.client("autoscaling").delete_tags(Tags=tags)
+
     def write_spec(self, title, **options):
         (self.folder / "openapi.json").write_text(spec(title, **options))
 
     def simulate(self, action, **variables):
         self._save()
         journal, ending = run_in_process({"action": action, "manifest": "release.json", **variables}, self.folder)
+        return Result(ending.ok, artifacts(journal, ending))
+
+    def simulate_with_hook(self, hook, run_hook, action="release", **variables):
+        """`run_hook` stands in for the hook's tasks: it takes the event, and returns whether they succeeded."""
+        self._save()
+        (self.folder / "hook.yml").write_text("[]")
+        inputs = {"action": action, "manifest": "release.json", f"hook_{hook}": "hook.yml", **variables}
+        journal, ending = run_in_process(
+            inputs, self.folder, lambda event: StepResult(error=None if run_hook(event) else "A task failed.")
+        )
         return Result(ending.ok, artifacts(journal, ending))
 
     def start(self, action, *arguments, **variables):
@@ -116,6 +178,11 @@ class Project:
     def templates(self, group):
         running = {str(instance["template_version"]) for instance in self.sandbox.aws.instances(group)}
         return running | {self.sandbox.aws.group(group)["LaunchTemplate"]["Version"]}
+
+    def running(self, *groups):
+        """Each pair of a title and a template version that an instance runs, in these groups or in all."""
+        instances = (instance for group in groups or self.groups for instance in self.sandbox.aws.instances(group))
+        return {(self.title(one["tags"].get(STAMP)), int(one["template_version"])) for one in instances}
 
     def everywhere(self):
         return set(self.traffic()).union(*map(self.serving, self.groups))

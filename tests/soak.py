@@ -1,4 +1,4 @@
-"""Releases under seeded faults, many at a time: `make soak`."""
+"""Seeded walks through what operators do, many at a time: `make soak`."""
 
 import argparse
 import multiprocessing
@@ -7,11 +7,12 @@ import sys
 import tempfile
 import traceback
 from collections import Counter
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
-from tests.releasing.project import Project
-from tests.releasing.storm import Storm
+from tests.releasing.model.memory import Memory
+from tests.releasing.model.sandboxed import Sandboxed
+from tests.releasing.model.walk import walk_in
 from tests.sandbox import Sandbox
 
 
@@ -24,34 +25,45 @@ def own_sandbox():
     return sandbox
 
 
-def soak_one(seed, playbooks):
-    sandbox = own_sandbox()
-    sandbox.reset()
-    with tempfile.TemporaryDirectory() as folder, Project(sandbox, Path(folder)) as project:
-        storm = Storm(project, seed)
-        try:
-            ending = " then ".join(storm.weather(project.play if playbooks else project.simulate))
-        except Exception:
-            print(f"Seed {seed} ({storm.shape}, {storm.new}) failed:\n{traceback.format_exc()}", flush=True)
-            ending = "FAILED"
-        return ending, storm.faults
+def in_memory(seed):
+    return counted(Memory(), seed, steps=12)
+
+
+def on_the_sandbox(seed):
+    own_sandbox().reset()
+    with tempfile.TemporaryDirectory() as folder:
+        world = Sandboxed(own_sandbox(), Path(folder), seed)
+        return counted(world, seed, steps=5) + Counter(
+            {f"fault: {kind}": count for kind, count in world.faults.items()}
+        )
+
+
+def counted(world, seed, steps):
+    try:
+        return walk_in(world, seed, steps)
+    except Exception:
+        print(traceback.format_exc(), flush=True)
+        return Counter(BROKEN=1)
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.soak", description=__doc__)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--count", type=int, default=200, help="how many seeds")
-    parser.add_argument("--playbooks", action="store_true", help="run ansible-playbook, not the steps in-process")
-    parser.add_argument("--workers", type=int, default=3 * os.cpu_count(), help="most of a release is waiting")
-    options = parser.parse_args()
-    seeds = range(options.first, options.first + options.count)
-    with multiprocessing.Pool(options.workers) as pool:
-        results = list(pool.imap_unordered(partial(soak_one, playbooks=options.playbooks), seeds))
-    endings = Counter(ending for ending, _ in results)
-    for name, number in [*endings.most_common(), *sum((faults for _, faults in results), Counter()).most_common()]:
-        print(f"{number:6} {name}")
-    print(f"{len(seeds) - endings['FAILED']} passed, {endings['FAILED']} failed")
-    return 1 if endings["FAILED"] else 0
+    parser.add_argument("--memory", type=int, default=10_000, help="how many walks on the in-memory cloud")
+    parser.add_argument("--sandbox", type=int, default=200, help="how many on the sandbox, with request faults")
+    options, broken = parser.parse_args(), 0
+    # On the sandbox, much of a release is waiting.
+    for walk, count, workers in ((in_memory, options.memory, 1), (on_the_sandbox, options.sandbox, 3)):
+        with multiprocessing.Pool(workers * os.cpu_count()) as pool:
+            seen = sum(pool.imap_unordered(walk, range(options.first, options.first + count)), Counter())
+        print(
+            f"{count} walks {walk.__name__.replace('_', ' ')}:",
+            *(f"{n:8} {name}" for name, n in seen.most_common()),
+            sep="\n",
+        )
+        broken += seen["BROKEN"]
+    print(f"{options.memory + options.sandbox - broken} passed, {broken} failed")
+    return 1 if broken else 0
 
 
 if __name__ == "__main__":

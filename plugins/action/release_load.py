@@ -31,12 +31,12 @@ class ActionModule(ActionBase):
             "check_mode": self._task.check_mode,
         }
         variables = Variables(inputs | facts, [Path.cwd(), *playbooks, Path(task_vars["playbook_dir"])])
-        request = Request(variables.action)
+        request = variables.basics()
         result: Json = {"changed": False, "run": secrets.token_hex(8), "notices": list(misspelt(task_vars, inputs))}
         try:
-            request = variables.outputs()
             for file in filter(None, [request.result_file, request.report_file]):
-                Path(file).unlink(missing_ok=True)  # A run that is killed must not leave the ending of an earlier one.
+                if Path(file).is_file() and not Path(file).is_symlink():
+                    Path(file).unlink()  # A run that is killed must not leave the ending of an earlier one.
             loaded = load_release(variables)
         except (RolloutError, OSError) as error:
             return result | {"request": _as_json(request), "mistake": str(error)}

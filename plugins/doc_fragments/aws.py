@@ -60,6 +60,11 @@ records:
     - C(write_if_room) is like C(write), except that a tag is left out if the group has no room for it. The tag
       C(slipway:by) is removed when another needs its room.
   type: dict
+unstamp:
+  description: Whether to remove the stamp, and replace the instances that have one. It undoes a first canary.
+  type: bool
+  default: false
+  version_added: 1.1.0
 confirm:
   description:
     - Whether only to make sure that the fleet is at its goal, and then write its C(records).

@@ -1,4 +1,4 @@
-"""A few seeds of the soak, through ansible-playbook."""
+"""One release under many faults, through ansible-playbook."""
 
 import pytest
 

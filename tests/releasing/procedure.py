@@ -45,6 +45,6 @@ def run_in_process(inputs, folder, run_hook=lambda event: Result()):
     try:
         loaded = load_release(variables)
     except RolloutError as error:
-        return Journal(Manifest("", None, [], []), variables.outputs()), Ending(Status.FAILED, str(error), ok=False)
+        return Journal(Manifest("", None, [], []), variables.basics()), Ending(Status.FAILED, str(error), ok=False)
     journal = Journal(loaded.manifest, loaded.request)
     return journal, drive(journal, with_modules(loaded.secrets), run_hook)

@@ -61,7 +61,9 @@ def plan_stamping(fleet: Fleet, group: Group, goal: Goal, record: Record) -> Sta
     stamp = {key: WantedTag(value, True) for key, value in goal.tags.items() if value}
     records = record.plan(group, needed={*fleet.tags, *stamp, *([SURGE_KEY] if goal.is_share else [])})
     # A share holds the stamp only while it launches its instances.
-    stamped = plan_tags(group.name, records.after, fleet.tags | ({} if goal.is_share else stamp), remove=())
+    stamped = plan_tags(
+        group.name, records.after, fleet.tags | ({} if goal.is_share else stamp), goal.tags.keys() - stamp.keys()
+    )
     saved = fleet.refresh or group.template is None or group.template.version == fleet.version
     return Stamping(fleet, group, goal, records, stamped, None if saved else fleet.version)
 
@@ -104,9 +106,11 @@ def _goal(fleet: Fleet, group: Group, *, supersede: bool, timeout: float) -> Goa
     if not 1 <= percent <= 100:
         raise RolloutError(f"percent must be from 1 to 100, not {percent}.")
     tags = {key: tag_value(key, options["config_id"])} if options["config_id"] else {}
+    if options["unstamp"] and (tags or percent < 100):
+        raise RolloutError("unstamp cannot go with config_id or percent.")
     before = {key: group.value(key)}
     goal = Goal(
-        tags,
+        {key: None} if options["unstamp"] else tags,
         fleet.version,
         fleet.version,
         fleet.preferences,

@@ -9,7 +9,7 @@ from ...module_utils._asg.tags import Tag
 from ...module_utils._endpoints.history import History, Rollout
 from ...module_utils._module import Json
 from .model import Fleet, Manifest
-from .records import AUTHOR_TAG, PROGRESS_TAG, WAY_BACK_TAG, Author, Progress, Version, WayBack
+from .records import AUTHOR_TAG, NO_STAMP, PROGRESS_TAG, WAY_BACK_TAG, Author, Progress, State, Version, WayBack
 
 Record = TypeVar("Record")
 
@@ -123,9 +123,12 @@ class Group:
         return self.launches(goal) and not self.outdated(goal) and not self.surge
 
     def least_change_to(self, goal: Version) -> Version:
-        """Leaves out a template version that the group has already, so that it can go on following $Latest."""
-        has_it = self.template_number == goal.template and not self.outdated(Version(template=goal.template))
-        return Version(goal.config) if has_it else goal
+        """The way back, without what would replace an instance or move a setting that the release never touched."""
+        has_template = self.template_number == goal.template and not self.outdated(Version(template=goal.template))
+        is_unfinished = self.progress and self.progress.state is not State.DONE
+        had_no_stamp = is_unfinished and self.way_back and self.way_back.stamp is None
+        stays_unstamped = goal.config and had_no_stamp and self.fleet.refresh and self.count(Version(NO_STAMP))
+        return Version(NO_STAMP if stays_unstamped else goal.config, None if has_template else goal.template)
 
     def has_config(self, configs: Iterable[str]) -> bool:
         """On itself, or on an instance that a release would replace."""

@@ -51,6 +51,13 @@ class StepError(Exception):
         self.step, self.result = step, result
 
     @property
+    def failed_checks(self) -> str | None:
+        """The names of those that ended the stage, short enough for a tag."""
+        checks, verdict = self.result.returned.get("checks", {}), self.result.returned.get("verdict", "failed")
+        names = (name for name, one in checks.items() if one["verdict"] == verdict and not one.get("report_only"))
+        return ", ".join(names)[:60] or None
+
+    @property
     def calls_for_rollback(self) -> bool:
         return bool(self.step and self.step.on_failure is OnFailure.ROLL_BACK and self.result.cause == "failure")
 

@@ -115,6 +115,10 @@ class Ledger:
     def has_finished(self, release: ReleaseId, config: str | None) -> bool:
         return Finished(release, config) in self._finished
 
+    def stands(self, release: ReleaseId) -> bool:
+        """It has finished, and no rollback of it has begun."""
+        return release not in self.undone and any(one.release == release for one in self._finished)
+
     def was_promoted(self, release: ReleaseId) -> bool:
         return Marker(release, Move.PROMOTE) in self._markers
 
@@ -123,12 +127,13 @@ class Ledger:
         record = group.progress
         if record is None:
             return False
-        if record.state is State.REVERTED:
-            return bool(record.repair) and record.release in self.undone
-        if record.state is State.REVERTING or record.release in self.undone or not self.is_finished(record):
+        if record.state is State.REVERTED and record.repair:
+            return record.release in self.undone
+        if record.state is not State.REVERTED and (record.release in self.undone or not self.is_finished(record)):
             return True
         is_being_restored = any(entry.is_a(Move.RESTORE) for entry in self.baseline_entries)
-        return is_being_restored and record.target.config not in (None, main_config(self.baseline))
+        is_elsewhere = record.target.config not in (None, main_config(self.baseline))
+        return record.state is State.REVERTING or (is_being_restored and is_elsewhere)
 
     def is_under_repair(self, group: Group) -> bool:
         record = group.progress

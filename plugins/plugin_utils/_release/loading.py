@@ -34,8 +34,8 @@ class Loaded:
 
 
 def load_release(variables: Variables) -> Loaded:
-    request, action = variables.outputs(), variables.action
-    variables.refuse_mixed_intent()
+    request, action = variables.basics(), variables.action
+    variables.refuse_mistakes()
     path, context = variables.manifest_path(), {"var": variables.manifest_variables()}
     warnings, unknown_target = [], None
     try:

@@ -17,6 +17,8 @@ PROGRESS_TAG = f"{OUR_PREFIX}release"
 AUTHOR_TAG = f"{OUR_PREFIX}by"
 FORMAT_1_DIGEST = "v1"  # Format 1 knew a release by its serial alone.
 
+NO_STAMP = ""  # As a goal's config, the absence of a stamp.
+
 _LONGEST_TAG = 256
 _MARKER = re.compile(
     r"slipway(?:1-(?P<serial_1>\d+)-(?P<move_1>shift|pass|promote|rollback|restore)(?:-\w+)?"
@@ -39,7 +41,7 @@ class Version:
         return " with ".join(filter(None, [self.config, self.template and f"template version {self.template}"]))
 
     def meets(self, goal: "Version") -> bool:
-        return goal.config in (None, self.config) and goal.template in (None, self.template)
+        return goal.config in (None, self.config or NO_STAMP) and goal.template in (None, self.template)
 
 
 @dataclass(frozen=True, order=True)
@@ -69,7 +71,7 @@ class Progress:
     key: str | None = None  # A digest of the stamp's key.
     repair: int = 0  # A repair keeps its release's ID, and has this serial of its own.
     emergency: bool = False  # Checks were skipped, or the bake was changed.
-    failed: str | None = None  # The checks that caused the rollback.
+    failed: str | None = None  # The checks that did not pass.
 
     @property
     def is_backward(self) -> bool:

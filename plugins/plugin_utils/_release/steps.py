@@ -13,7 +13,7 @@ from ...module_utils._words import listing
 from .clouds import Group
 from .model import Fleet, Manifest, Secrets, Service, Stage
 from .plans.changes import Goal, GroupChange, Shift
-from .records import AUTHOR_TAG, PROGRESS_TAG, WAY_BACK_TAG, Version
+from .records import AUTHOR_TAG, NO_STAMP, PROGRESS_TAG, WAY_BACK_TAG, Version
 
 # A rollback must not pause, nor be stopped by the alarm that caused it.
 _SLOW_PREFERENCES = ("checkpoint_percentages", "checkpoint_delay", "bake_time", "alarms", "auto_rollback")
@@ -222,6 +222,7 @@ def _fleet_state(members: list[GroupChange], hurry: bool) -> Json:
             "preferences": {key: value for key, value in fleet.preferences.items() if key not in slow},
             "groups": [member.group.name for member in members],
             **_version(goal.version),
+            "unstamp": goal.version.config == NO_STAMP or None,
             **({"percent": goal.percent, "rest": _version(goal.rest)} if goal.rest else {}),
             "records": {member.group.name: _records(member) for member in members},
         }
@@ -229,7 +230,9 @@ def _fleet_state(members: list[GroupChange], hurry: bool) -> Json:
 
 
 def _version(version: Version) -> Json:
-    return _given({"config_id": version.config, "launch_template_version": version.template and int(version.template)})
+    return _given(
+        {"config_id": version.config or None, "launch_template_version": version.template and int(version.template)}
+    )
 
 
 def _records(change: GroupChange) -> Json:

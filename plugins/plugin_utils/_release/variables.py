@@ -51,7 +51,10 @@ class Variables:
         self._folders = folders
         self.action = Action(self._given["action"])
 
-    def refuse_mixed_intent(self) -> None:
+    def refuse_mistakes(self) -> None:
+        """Those that need no manifest to be seen."""
+        if mistake := self._file_mistake("result_file") or self._file_mistake("report_file"):
+            raise RolloutError(mistake)
         # An extra variable outranks the playbook's own, and must not turn a plan into a release.
         if (playbook := self._given.get("playbook", self.action)) != self.action:
             raise RolloutError(
@@ -78,11 +81,8 @@ class Variables:
             raise RolloutError("release_vars must be a dict, or a dict written as YAML or JSON text.")
         return variables
 
-    def outputs(self) -> Request:
-        """The part that a run needs even to report that the rest is wrong."""
-        report = self._output_file("report_file")
-        if report and Path(report).suffix.lower() not in (".md", ".markdown", ".html", ".htm"):
-            raise RolloutError(f'release_report_file "{report}" must end in .md or .html, which says what to write.')
+    def basics(self) -> Request:
+        """The part that a run needs even to report that the rest is wrong. An output file that is wrong is left out."""
         named = next(filter(None, [self._text("by"), self._text("awx_user"), *map(os.environ.get, _CI_USERS)]), None)
         return Request(
             self.action,
@@ -91,8 +91,8 @@ class Variables:
             by_is_a_guess=not named,
             note=self._text("note") or "",
             started=f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
-            result_file=self._output_file("result_file"),
-            report_file=report,
+            result_file=None if self._file_mistake("result_file") else self._output_file("result_file"),
+            report_file=None if self._file_mistake("report_file") else self._output_file("report_file"),
         )
 
     def settings(self, manifest: Manifest) -> Json:
@@ -147,14 +147,19 @@ class Variables:
         return names
 
     def _output_file(self, name: str) -> str | None:
-        if not (given := self._text(name)):
+        return str(self._folders[0] / Path(given).expanduser()) if (given := self._text(name)) else None
+
+    def _file_mistake(self, name: str) -> str | None:
+        if not (file := self._output_file(name)):
             return None
-        path = self._folders[0] / Path(given).expanduser()
+        path = Path(file)
         if path.is_dir() or not os.access(path.parent, os.W_OK):
-            raise RolloutError(
-                f'release_{name} "{given}" must name a file in a folder that exists and can be written to.'
-            )
-        return str(path)
+            return f'release_{name} "{file}" must name a file in a folder that exists and can be written to.'
+        if name == "report_file" and path.suffix.lower() not in (".md", ".markdown", ".html", ".htm"):
+            return f'release_report_file "{file}" must end in .md or .html, which says what to write.'
+        manifest = self._text("manifest")
+        is_manifest = manifest and any(path.resolve() == (one / manifest).resolve() for one in self._folders)
+        return f'release_{name} "{file}" is the manifest, which it would replace.' if is_manifest else None
 
 
 def misspelt(variables: Iterable[str], inputs: Iterable[str]) -> Iterator[str]:

@@ -71,7 +71,7 @@ argument_specs:
         default: ""
         version_added: 1.1.0
       release_by:
-        description: Who is releasing. By default the AWX user, the CI system's user, or the user who runs Ansible.
+        description: Who is releasing. By default the AWX user, the CI system's user, the AWS caller or the local user.
         type: str
         default: ""
         version_added: 1.1.0

@@ -40,6 +40,8 @@ class Group:
 
 
 def meets(instance, goal):
+    if "unstamp" in goal and instance[0]:
+        return False
     return goal.get("config_id") in (None, instance[0]) and goal.get("launch_template_version") in (None, instance[1])
 
 
@@ -103,7 +105,7 @@ class Memory:
     def wait_for(self, only_reads, timeout):
         return {}
 
-    def endpoints_service(self, only_reads, state="present", **_):
+    def endpoints_service(self, only_reads, state="present", rollout=False, **_):
         self._reach("google")
         if state == "absent":
             self.deleted = True
@@ -115,6 +117,8 @@ class Memory:
         if is_new and not only_reads:
             self._store(self.spec)
             self._wrote()
+        if rollout and not only_reads:
+            self.deploy(self.spec)
         predicted = is_new and only_reads
         return self._history() | {
             "config_id": f"r{len(self.configs) * (not self.deleted)}" if predicted else self.config_id(self.spec),
@@ -185,7 +189,7 @@ class Memory:
         for group, _, records in ready:
             self._tag(group, records["write"] | records.get("write_if_room", {}))
         for group, fleet, _ in ready:
-            if not fleet.get("confirm") and fleet.keys() & {"config_id", "launch_template_version"}:
+            if not fleet.get("confirm") and fleet.keys() & {"config_id", "launch_template_version", "unstamp"}:
                 (self._share if "percent" in fleet else self._refresh)(group, fleet)
         if refusals:
             raise refusals[0]
@@ -197,7 +201,7 @@ class Memory:
         for key, expected in (records.get("expect", {}) | present).items():
             if group.tags.get(key) not in (expected, records["write"].get(key, expected)):
                 raise RefusalError(f"Someone else is releasing to {name}.", "conflict")
-        if fleet.get("confirm") and fleet.keys() & {"config_id", "launch_template_version"}:
+        if fleet.get("confirm") and fleet.keys() & {"config_id", "launch_template_version", "unstamp"}:
             rest = fleet.get("rest", fleet)
             share = -(-len(group.instances) * fleet.get("percent", 100) // 100)
             is_whole = all(meets(one, fleet) or meets(one, rest) for one in group.instances)
@@ -207,7 +211,7 @@ class Memory:
         return group
 
     def _refresh(self, group, goal):
-        self._tag(group, {STAMP: goal["config_id"]} if "config_id" in goal else {})
+        self._set_launch(group, {key: goal[key] for key in goal.keys() & {"config_id"}}, unstamp="unstamp" in goal)
         self._end_surge(group, goal)
         version = goal.get("launch_template_version", group.version)
         for index, instance in enumerate(group.instances):

@@ -43,6 +43,7 @@ class Oracle:
     passes: set = field(default_factory=set)
     approvals: set = field(default_factory=set)
     tampered: set = field(default_factory=set)  # Groups that someone has changed since the last release.
+    misfits: set = field(default_factory=set)  # Groups that once had a template of their own, which is their way back.
     forgotten: bool = False  # Our tags have been removed since, so less can be asked of a rollback.
 
     def __post_init__(self):
@@ -104,7 +105,7 @@ class Oracle:
         self.released |= {version, *self.maybe}
         if is_certain and version != self.good:
             self.maybe, self.forgotten = set(), False
-        self.good, self.tampered = version, set()
+        self.good, self.misfits, self.tampered = version, self.misfits | self.tampered, set()
 
     def _judge_rollback(self, action, version, ending, start, now, was_alone):
         if action == "rollback_to":
@@ -124,8 +125,14 @@ class Oracle:
                 is_as_it_was or name in ending.message or not any(map(is_bad, group.everything))
             )
 
+        def is_at(one, name, group):
+            is_misfit = name in self.misfits and _has_title(one, group) and not any(map(is_bad, group.everything))
+            return one.is_all_of(group) or is_misfit or is_excused(name, group)
+
         groups = [group for name, group in now.groups.items() if not is_excused(name, group)]
-        whole = [one for one in allowed if one.has_the_traffic(now) and all(map(one.is_all_of, groups))]
+        whole = [
+            one for one in allowed if one.has_the_traffic(now) and all(is_at(one, *each) for each in now.groups.items())
+        ]
         if not whole and self.forgotten:
             # With no record left, what the instances run is all there is to go by.
             whole = [

@@ -82,7 +82,7 @@ class Walk:
         if not oracle.forgotten:
             candidates = [one for one in (*oracle.released, *oracle.maybe) if one.title == good.title]
             for name, group in now.groups.items():
-                is_excused = name in ending.message or name in oracle.tampered
+                is_excused = name in ending.message or name in oracle.tampered | oracle.misfits
                 assert is_excused or any(one.is_all_of(group) for one in candidates), ending
 
     @property

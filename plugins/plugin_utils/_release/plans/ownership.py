@@ -59,7 +59,7 @@ def undo_on_request(target: Target, clouds: Clouds, request: Request, *, cannot_
     if ledger.latest and ledger.latest[1] in ledger.undone:
         return RollbackPlan(notes=[f"The latest release is already rolled back. To go further back, {advice}."])
     if finished and (cannot_compare or clouds.is_service_unknown):
-        raise RolloutError(_cannot_compare("the latest release", cannot_compare or str(clouds.unknown[0])))
+        raise RolloutError(_cannot_compare("the latest release", cannot_compare or str(clouds.unknown[0]), target))
     if not (
         finished and ledger.latest and ledger.latest[1] == finished.release and target.is_same_as(finished, ledger)
     ):
@@ -85,7 +85,7 @@ def _undo_unfinished(
     is_going_back = ledger.latest is None or ledger.latest[1] in ledger.undone
     if request.unfinished_only and not is_going_back:
         if cannot_compare:
-            raise RolloutError(_cannot_compare("the unfinished release", cannot_compare))
+            raise RolloutError(_cannot_compare("the unfinished release", cannot_compare, target))
         if not _is_unfinished_one(target, ledger):
             return RollbackPlan(notes=["The unfinished release is not of this manifest, so it is left alone."])
     if restamped := _restamped(ledger):
@@ -153,9 +153,9 @@ def _taken_by_a_rival(plan: ReleasePlan, now: Ledger) -> list[str]:
     return taken
 
 
-def _cannot_compare(subject: str, reason: str) -> str:
+def _cannot_compare(subject: str, reason: str, target: Target) -> str:
+    other_way = " Set release_rollback_to to a config ID if you cannot." if target.manifest.service else ""
     return (
         f"Cannot tell whether {subject} is of this manifest: {reason}\n"
-        "Give the run the spec, the release_vars and the access that the release had. "
-        "Set release_rollback_to to a config ID if you cannot: it needs no spec."
+        f"Give the run the files, the release_vars and the access that the release had.{other_way}"
     )

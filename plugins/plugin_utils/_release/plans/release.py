@@ -136,7 +136,8 @@ class _Planner:
 
     def _is_as_it_passed(self, group: Group, index: int) -> bool:
         stage, goal = self._stages[index], self._goal(group, index)
-        if stage.checks and not stage.allow_empty and not any(one.size for one in self._groups_in(index)):
+        is_checked = set(stage.checks) - set(self._request.skip_checks)
+        if is_checked and not stage.allow_empty and not any(one.size for one in self._groups_in(index)):
             return False
         if goal.rest is None:
             return group.is_at(goal.version)

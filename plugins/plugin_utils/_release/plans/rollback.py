@@ -56,12 +56,14 @@ def undo(
     traffic, which a read may not show yet. `failed` names the checks that caused this.
     """
     moving = [*(entry.marker for entry in reversed(ledger.provisional) if entry.marker), *ledger.stuck]
-    release = release or next((marker.release for marker in moving), ledger.latest and ledger.latest[1])
-    release = release or ReleaseId(ledger.next_serial, target.digest)
+    release = release or (ledger.latest[1] if ledger.latest else None)
+    if release is None or ledger.stands(release):
+        release = _no_release(target, ledger)
     plan = RollbackPlan()
     if moving or has_shifted:
-        promotion = next((marker.release for marker in moving if marker.move is Move.PROMOTE), release)
-        shift = Shift(ledger.traffic, ledger.baseline, Marker(promotion, Move.ROLLBACK))
+        promoted = (marker.release for marker in moving if marker.move is Move.PROMOTE)
+        marker = Marker(next(promoted, moving[-1].release if moving else release), Move.ROLLBACK)
+        shift = Shift(ledger.traffic, ledger.baseline, marker)
         plan = RollbackPlan(shift) if ledger.baseline else RollbackPlan(stranded=["the traffic"])
 
     config = ledger.way_back_config if target.manifest.service else None
@@ -88,26 +90,32 @@ def go_back_to(config: str, target: Target, ledger: Ledger) -> RollbackPlan:
     """To a config that the user names, whatever state the records are in."""
     traffic: Traffic = {config: 100}
     moves = not ledger.clouds.history.serves(traffic) or bool(ledger.provisional)
-    goals = {group: Version(config, _template_for(config, group, target, ledger)) for group in ledger.groups}
-    away = [group for group, goal in goals.items() if ledger.is_open(group) or not group.is_at(Version(config))]
+    away = [group for group in ledger.groups if ledger.is_open(group) or not group.is_at(Version(config))]
     if not moves and not away:
         return RollbackPlan(notes=[f"{config} already serves everywhere."])
-    release = (
-        ledger.latest[1] if ledger.latest and ledger.latest[1].serial else ReleaseId(ledger.next_serial, target.digest)
-    )
-    marker = Marker(ReleaseId(max(ledger.next_serial - 1, 1), release.digest), Move.RESTORE)
-    plan = RollbackPlan(Shift(ledger.traffic, traffic, marker) if moves else None)
-    return _with_groups(plan, {group: goals[group] for group in away}, target, ledger, release, None, is_named=True)
+    goals, untold = {}, []
+    for group in away:
+        is_released = _has_released_templates(group)
+        template = target.template_with(group, config, ledger) if is_released or ledger.is_open(group) else None
+        if template is None and ledger.is_open(group):
+            template = ledger.way_back(group).template  # Whatever belongs with the config, the unfinished one does not.
+            untold += [group.name] if template and is_released else []
+        goals[group] = Version(config, template)
+    release = _no_release(target, ledger)
+    plan = RollbackPlan(Shift(ledger.traffic, traffic, Marker(release, Move.RESTORE)) if moves else None, untold=untold)
+    return _with_groups(plan, goals, target, ledger, release, None, is_named=True)
 
 
-def _template_for(config: str, group: Group, target: Target, ledger: Ledger) -> str | None:
-    """None where releases leave the template alone, or where it cannot be told."""
+def _no_release(target: Target, ledger: Ledger) -> ReleaseId:
+    """An ID for records that undo no known release. With a finished one's ID, they would read as its rollback."""
+    return ReleaseId(ledger.next_serial, target.digest)
+
+
+def _has_released_templates(group: Group) -> bool:
     record, kept = group.progress, group.way_back
-    was_moved = bool(record and kept and record.target.template not in (None, kept.version.template))
-    if not (group.fleet.pin_or_image or was_moved or ledger.is_open(group)):
-        return None
-    told = target.template_with(group, config, ledger)
-    return told or (ledger.way_back(group).template if ledger.is_open(group) else None)
+    return bool(
+        group.fleet.pin_or_image or (record and kept and record.target.template not in (None, kept.version.template))
+    )
 
 
 def _abandoned_configs(ledger: Ledger) -> set[str]:
@@ -148,7 +156,7 @@ def _with_groups(
     *,
     is_named: bool = False,
 ) -> RollbackPlan:
-    update, stranded, untold = [], list(plan.stranded), []
+    update, stranded, untold = [], list(plan.stranded), list(plan.untold)
     for group, goal in goals.items():
         record = group.progress if ledger.is_open(group) else None
         is_repair = ledger.is_under_repair(group) and not is_named
@@ -164,7 +172,7 @@ def _with_groups(
             goal = replace(goal, template=target.template_with(group, goal.config, ledger) if goal.config else None)
             untold += [] if goal.template else [group.name]
         progress = Progress(
-            record.release if record else release,
+            record.release if record and (is_repair or not ledger.stands(record.release)) else release,
             State.REVERTING,
             goal,
             over=ledger.baseline_id,
@@ -174,7 +182,9 @@ def _with_groups(
         )
         way_back = group.way_back if is_repair else _after_rollback(group, goal, ledger)
         # No tag is expected: the plan has just looked for rivals, and ours may have been removed or may lag.
-        update.append(GroupChange(group, Goal(group.least_change_to(goal)), progress, way_back, is_guarded=False))
+        least = group.least_change_to(goal)
+        least = replace(least, config=goal.config) if is_named else least
+        update.append(GroupChange(group, Goal(least), progress, way_back, is_guarded=False))
     return replace(plan, update=update, stranded=stranded, untold=untold)
 
 

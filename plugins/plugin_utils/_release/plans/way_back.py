@@ -28,9 +28,8 @@ def for_release(group: Group, target: Target, ledger: Ledger, *, config_is_curre
     if target.config and version.config == target.config != baseline:
         version = Version(baseline, ledger.template_with(group, baseline) or version.template)
     is_overtaken = not record.is_backward and record.target.config not in (target.config, version.config)
-    return WayBack(
-        version, kept.stamp, overtaken=record.target if is_overtaken else kept.overtaken, earlier=kept.earlier
-    )
+    earlier = (*kept.earlier[: _EARLIER_KEPT - 1], record.target) if ledger.is_finished(record) else kept.earlier
+    return WayBack(version, kept.stamp, overtaken=record.target if is_overtaken else kept.overtaken, earlier=earlier)
 
 
 def for_repair(group: Group, target: Target, ledger: Ledger, release: ReleaseId) -> WayBack:

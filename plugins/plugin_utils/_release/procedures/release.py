@@ -12,7 +12,7 @@ from ..journal import Ending, Journal, Procedure, Result, StepError
 from ..ledger import Ledger
 from ..model import Action, Hook, Status
 from ..plans import hazards
-from ..plans.changes import Goal, Shift
+from ..plans.changes import Goal, GroupChange, Shift
 from ..plans.release import StagePlan, plan_release
 from ..plans.remainder import still_to_release
 from ..reports.groups import update_title
@@ -72,10 +72,12 @@ class _Release:
             if has_steps and (problem := (yield from self._what_is_not_so(results))):
                 return Ending(Status.STOPPED, f"{problem} {_DECIDE}", ok=False)
         except StepError as error:
-            if not error.calls_for_rollback:
-                return _stopped(error)
             ran = {step.stage for step, _ in journal.done}
             begun = [stage for stage in plan.before_gate if stage.stage.name in ran]
+            if error.failed_checks and (self._is_first or not error.calls_for_rollback):
+                yield from self._note_failed_checks(begun[-1], error.failed_checks)  # No rollback will.
+            if not error.calls_for_rollback:
+                return _stopped(error)
             return (yield from after_a_failure(journal, plan, begun, error))
         return self._gated() if plan.gate else Ending(Status.RELEASED, f"Released {released(plan)}.")
 
@@ -162,6 +164,15 @@ class _Release:
         names = listing((f'"{name}"' for name in dict.fromkeys(step.stage for step in queue if step.stage)), 4)
         title = f"Release through stage {names}" if names else "Finish the release"
         return (yield from self._journal.perform(title, [*queue, *(then or ())]))
+
+    def _note_failed_checks(self, plan: StagePlan, names: str) -> Procedure[None]:
+        notes = [
+            GroupChange(change.group, progress=replace(begun, failed=names), expected=begun.encode())
+            for change in plan.update
+            if (begun := change.progress)
+        ]
+        title = f'Record that stage "{plan.stage.name}" did not pass'
+        yield from self._journal.perform(title, [steps.record_on_groups(title, notes).optional()] if notes else [])
 
     def _stop_if_still_empty(self, plan: StagePlan) -> Procedure[None]:
         """A hook may have started an instance."""

@@ -14,6 +14,7 @@ from ..plans.ownership import undo_failed_run, undo_on_request
 from ..plans.release import ReleasePlan, StagePlan
 from ..plans.remainder import moved_meanwhile, split_rollback
 from ..plans.rollback import RollbackPlan, go_back_to
+from ..plans.status import survey
 from ..plans.target import Target
 from ..reports.groups import update_title
 from ..reports.rollback import describe_rollback, rollback_notes, rollback_parts
@@ -46,18 +47,16 @@ def rollback(journal: Journal) -> Procedure[Ending]:
         return Ending(Status.STOPPED, str(error), ok=False)
     except RolloutError as error:
         return Ending(Status.FAILED, str(error), ok=False)
+    if plan.is_idle and (drifted := survey(journal.manifest, Ledger(clouds)).drifted):
+        plan = plan.noting(f"Drifted, and left so: {listing(drifted)}.")
     return (yield from _carry_out(journal, plan, clouds, reason=""))
 
 
 def after_a_failure(journal: Journal, plan: ReleasePlan, begun: list[StagePlan], error: StepError) -> Procedure[Ending]:
     results = yield from journal.perform("A step failed: read what there is to roll back", reads(journal.manifest))
     clouds = with_doubts(journal.manifest, clouds_from(journal.manifest, results))
-    checks = error.result.returned.get("checks", {})
-    failed = ", ".join(
-        name for name, one in checks.items() if one["verdict"] == "failed" and not one.get("report_only")
-    )
     try:
-        undoing = undo_failed_run(plan, begun, clouds, failed[:60] or None)
+        undoing = undo_failed_run(plan, begun, clouds, error.failed_checks)
     except ConflictError as conflict:
         ending = Ending(Status.STOPPED, f"{error} The rollback stopped: {conflict}", ok=False)
         return (yield from _with_hook(journal, ending))

@@ -13,7 +13,7 @@ from ..records import Version
 def update_title(changes: list[GroupChange]) -> str:
     goal = changes[0].goal
     share = f"{goal.percent}% of " if goal.rest else ""
-    versions = listing(dict.fromkeys(str(change.goal.version) or "its version" for change in changes), 2)
+    versions = listing(dict.fromkeys(str(change.goal.version) or "what it ran before" for change in changes), 2)
     return f"Bring {share}{listing((change.group.name for change in changes), 5)} to {versions}"
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ....module_utils._endpoints.history import describe_traffic
 from ....module_utils._words import listing
 from ..plans.rollback import RollbackPlan
+from ..records import NO_STAMP
 from .groups import describe_groups
 
 
@@ -21,8 +22,9 @@ def rollback_parts(plan: RollbackPlan) -> list[str]:
     for change in plan.update:
         group, version = change.group, change.goal.version
         image = group.fleet.image and group.images.get(version.template or "")
-        if str(version) and group.name not in plan.stranded:
-            names.setdefault(f"{version} ({image})" if image else str(version), []).append(group.name)
+        parts = ["no stamp" if version.config == NO_STAMP else None, f"{version} ({image})" if image else str(version)]
+        if (goal := " and ".join(filter(None, parts))) and group.name not in plan.stranded:
+            names.setdefault(goal, []).append(group.name)
     moves = [f"traffic to {describe_traffic(plan.shift.after)}"] if plan.shift else []
     return [*moves, *(f"{listing(groups, 100)} to {version}" for version, groups in names.items())]
 
@@ -38,7 +40,7 @@ def rollback_notes(plan: RollbackPlan) -> Iterator[str]:
         )
     if plan.untold:
         yield (
-            f"The launch template version to go back to cannot be told for {listing(plan.untold)}, so it is unchanged. "
+            f"The launch template version to go back to cannot be told for {listing(plan.untold)}. "
             "Release the version that you want."
         )
     yield from plan.notes

@@ -21,7 +21,7 @@ def describe_status(manifest: Manifest, ledger: Ledger, survey: Survey) -> Itera
     if survey.is_emergency and not (survey.author and survey.author.emergency):
         yield "EMERGENCY: checks were skipped, or the bake was changed"
     if survey.failed_checks:
-        yield f"It was rolled back as this check failed: {survey.failed_checks}"
+        yield f"The check that failed: {survey.failed_checks}"
     if survey.awaited_approval:
         yield f'It waits for the approval of stage "{survey.awaited_approval}"'
     yield from (f"{group.name} is being refreshed: {group.refresh}" for group in ledger.groups if group.refresh)

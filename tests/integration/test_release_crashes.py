@@ -1,17 +1,17 @@
-"""Every write is a place to die. tests/peers repeats all of them with real playbooks and SIGKILL."""
+"""Every write is a place to die. tests/peers has the whole matrix, with real playbooks and SIGKILL."""
 
 import pytest
 
 from tests.releasing.crashes import (
     WRITES_OF_A_RELEASE,
+    WRITES_OF_A_ROLLBACK,
+    assert_a_stopped_rollback_recovers,
     assert_rerun_finishes,
     assert_rollback_undoes,
     kill_playbook,
     stop_in_process,
     writes_in_words,
 )
-
-recoveries = pytest.mark.parametrize("recover", [assert_rerun_finishes, assert_rollback_undoes])
 
 
 def test_the_order_of_writes_of_a_release_and_of_its_rollback(project, sandbox):
@@ -50,16 +50,18 @@ def test_the_order_of_writes_of_a_release_and_of_its_rollback(project, sandbox):
 def test_the_crash_tests_cover_every_write(project, sandbox):
     project.simulate("release").ended("released", ok=True)
     assert len(sandbox.writes) == WRITES_OF_A_RELEASE
+    project.simulate("rollback").ended("rolled_back", ok=True)
+    assert len(sandbox.writes) == WRITES_OF_A_RELEASE + WRITES_OF_A_ROLLBACK
 
 
-@recoveries
 @pytest.mark.parametrize("writes", range(1, WRITES_OF_A_RELEASE + 1))
-def test_a_stopped_release_recovers(project, writes, recover):
+def test_a_stopped_release_recovers(project, writes):
     stop_in_process(project, writes)
+    recover = assert_rerun_finishes if writes % 3 == 1 else assert_rollback_undoes
     recover(project, project.simulate)
 
 
-@recoveries
+@pytest.mark.parametrize("recover", [assert_rerun_finishes, assert_rollback_undoes])
 @pytest.mark.parametrize("writes", range(1, 7))
 def test_a_stopped_release_with_no_fleets_recovers(project, writes, recover):
     project.use_traffic_stages()
@@ -67,15 +69,9 @@ def test_a_stopped_release_with_no_fleets_recovers(project, writes, recover):
     recover(project, project.simulate)
 
 
-@pytest.mark.parametrize("writes", [1, 2, 4, 6, 8])
-@pytest.mark.parametrize(("action", "title"), [("rollback", "v1"), ("release", "v2")])
-def test_a_stopped_rollback_can_be_finished_or_overtaken(project, writes, action, title):
-    project.simulate("release").ended("released", ok=True)
-    stop_in_process(project, writes, "rollback")
-    assert project.simulate(action).ok
-    assert project.everywhere() == {title}
-    assert project.simulate("rollback").ok
-    assert project.everywhere() == {"v1"}
+@pytest.mark.parametrize(("writes", "action"), [(1, "rollback"), (4, "release"), (8, "rollback")])
+def test_a_stopped_rollback_can_be_finished_or_overtaken(project, writes, action):
+    assert_a_stopped_rollback_recovers(project, writes, action)
 
 
 def test_a_killed_playbook_is_rolled_back_by_another(project):

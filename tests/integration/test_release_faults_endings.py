@@ -5,18 +5,18 @@ import pytest
 from tests.releasing.project import SERVICE, STAMP
 
 
-def test_the_last_good_config_keeps_its_share_under_more_than_a_page_of_rollouts(project, sandbox):
-    sandbox.google.operation_seconds = 0
+def test_the_last_good_config_is_found_beyond_a_page_of_rollouts(project, sandbox):
+    """tests/peers gets that far with 18 real releases."""
     project.use_traffic_stages()
-    project.set_stages(*(project.stage(f"to-{share}", traffic=share) for share in (1, 5, 10, 100)))
-    project.gate(3)
-    shares = []
-    project.on_check = lambda stage: shares.append(project.traffic().get("v1"))
-    for commit in range(18):
-        project.write_spec(f"commit {commit}")
-        project.simulate("release").ended("awaiting_approval", ok=True)
-    assert len(sandbox.google.rollouts(SERVICE)) > 101
-    assert shares == [99, 95, 90] * 18
+    project.gate()
+    project.simulate("release").ended("awaiting_approval", ok=True)
+    newest = sandbox.google.rollouts(SERVICE)[0]
+    strategy = {"trafficPercentStrategy": newest["trafficPercentStrategy"]}
+    for copy in range(120):
+        sandbox.google.services[SERVICE].add_rollout("", "SUCCESS", strategy, f"{newest['rolloutId']}{copy}")
+    project.write_spec("v3")
+    project.simulate("release").ended("awaiting_approval", ok=True)
+    assert project.traffic() == {"v1": 90, "v3": 10}
     project.simulate("rollback").ended("rolled_back", ok=True)
     assert project.traffic() == {"v1": 100}
 
@@ -37,6 +37,17 @@ def test_with_the_records_stripped_at_the_gate_the_way_back_is_what_the_traffic_
     project.failing = True
     project.simulate("release").ended("rolled_back", ok=False)
     assert project.everywhere() == {"v1"}
+
+
+def test_with_no_service_and_no_records_a_rollback_does_not_say_that_nothing_is_unfinished(project):
+    del project.manifest["service"]
+    project.pin(2)
+    project.gate()
+    project.simulate("release").ended("awaiting_approval", ok=True)
+    project.strip_tags()
+    result = project.simulate("rollback")
+    assert "canary" in result.message
+    assert result.ok == (project.running() == {("v1", 1)}), result.message
 
 
 def test_status_names_a_group_that_lost_its_stamp(project):

@@ -48,6 +48,37 @@ def test_a_rollback_undoes_the_release_everywhere_after_a_stamp_was_mended(proje
     assert_all_serve(project, "v1", 1)
 
 
+def test_a_failed_repair_restores_only_the_new_group(project):
+    release(project, "v2", 2).ended("released", ok=True)
+    project.add_group("extra", fleet="main", stamp=project.first)
+    project.failing = True
+    project.simulate("release").ended("rolled_back", ok=False)
+    assert (project.running("extra"), project.running("canary", "main")) == ({("v1", 1)}, {("v2", 2)})
+    project.simulate("rollback").ended("rolled_back", ok=True)
+    assert_all_serve(project, "v1", 1)
+
+
+def test_with_no_service_a_rollback_takes_along_a_group_that_was_brought_up(project):
+    del project.manifest["service"]
+    release(project, "v1", 2).ended("released", ok=True)
+    project.add_group("extra", fleet="main", stamp=project.first)
+    project.simulate("release").ended("released", ok=True)
+    project.simulate("rollback").ended("rolled_back", ok=True)
+    assert_all_serve(project, "v1", 1)
+
+
+def test_with_no_service_a_rollback_does_not_pass_over_a_group_that_joined_at_the_gate(project):
+    del project.manifest["service"]
+    project.gate()
+    release(project, "v1", 2).ended("awaiting_approval", ok=True)
+    project.add_group("extra", fleet="canary", stamp=project.first, template=2)
+    project.simulate("release", approve="everyone").ended("released", ok=True)
+    result = project.simulate("rollback")
+    assert project.running("canary", "main") == {("v1", 1)}
+    assert "extra" in result.message
+    assert result.ok == (project.running("extra") == {("v1", 1)}), result.message
+
+
 def test_a_bad_release_that_began_during_a_promotion_is_unfinished_and_rolls_back(project, sandbox):
     baking, promoted, rivals = threading.Event(), threading.Event(), []
 

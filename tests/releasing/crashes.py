@@ -9,6 +9,8 @@ from urllib.parse import parse_qs
 
 # Submit; for each stage the way back, the stamp, the refresh and the verdict; promote; and each group's last record.
 WRITES_OF_A_RELEASE = 1 + 2 * 4 + 1 + 2
+# The traffic; and for each group its record, the stamp, the refresh and its last record.
+WRITES_OF_A_ROLLBACK = 1 + 2 * 4
 
 
 @contextlib.contextmanager
@@ -94,3 +96,16 @@ def assert_rollback_undoes(project, run):
     assert project.everywhere() == {"v1"}
     project.simulate("status").ended("settled", ok=True)
     project.simulate("rollback").ended("unchanged", ok=True)
+
+
+def assert_a_stopped_rollback_recovers(project, writes, action):
+    """Another rollback finishes it, and a release overtakes it."""
+    project.pin(2)
+    project.simulate("release").ended("released", ok=True)
+    stop_in_process(project, writes, "rollback")
+    result = project.simulate(action)
+    assert result.ok, result.message
+    title, template = ("v2", 2) if action == "release" else ("v1", 1)
+    assert (project.everywhere(), project.running()) == ({title}, {(title, template)})
+    assert project.simulate("rollback").ok
+    assert (project.everywhere(), project.running()) == ({"v1"}, {("v1", 1)})

@@ -1,6 +1,7 @@
 """Walks through examples/orders_api on the sandbox: `make demo`."""
 
 import json
+import shlex
 import shutil
 import socket
 import sys
@@ -11,19 +12,16 @@ import yaml
 
 from tests.playbook import ROOT
 from tests.sandbox import Sandbox
-from tools.showing import show
+from tools.showing import heading, show
 
 SERVICE = "orders.endpoints.acme.cloud.goog"
 STAMP = "endpoints-service-config-id"
-
-
-def heading(text):
-    print(f"\n{'=' * 100}\n{text}\n{'=' * 100}", flush=True)
+REPORT = ROOT / "build" / "report.html"
 
 
 def play(sandbox, folder, playbook, *arguments, succeeds=True):
     arguments = ("-e", "release_manifest=release.hcl", *arguments)
-    print(f"$ ansible-playbook slipway.rollout.{playbook}", *arguments, flush=True)
+    print(f"$ ansible-playbook slipway.rollout.{playbook} {shlex.join(arguments)}", flush=True)
     address = json.dumps({"release_vars": {"proxy_url": f"{sandbox.url}/proxy"}})
     status = show(sandbox, folder, playbook, *arguments, "-e", address)
     expect((status == 0) == succeeds, f"the playbook exited with {status}")
@@ -42,8 +40,9 @@ def edit_paths(folder, edit):
 
 def walk_through(sandbox, folder, dead_address):
     first = sandbox.google.deploy(SERVICE, {"openapi.yaml": (folder / "openapi.yaml").read_text()})
-    sandbox.aws.create_group("orders-canary", size=2, tags={STAMP: first})
-    sandbox.aws.create_group("orders-main", size=6, tags={STAMP: first, "app": "orders", "tier": "main"})
+    sandbox.aws.create_group("orders-canary", size=2, tags={STAMP: first}, DefaultInstanceWarmup=0)
+    main_tags = {STAMP: first, "app": "orders", "tier": "main"}
+    sandbox.aws.create_group("orders-main", size=6, tags=main_tags, DefaultInstanceWarmup=0)
     print(f"The sandbox, on loopback, has the Orders API at config {first}, served by two Auto Scaling groups.")
 
     heading("1. Add POST /orders to the spec, and plan")
@@ -62,7 +61,8 @@ def walk_through(sandbox, folder, dead_address):
 
     heading("4. Route GET /orders to a dead backend: the canary's check fails, and the release rolls back")
     edit_paths(folder, lambda paths: paths["/orders"]["get"].update({"x-google-backend": {"address": dead_address}}))
-    play(sandbox, folder, "release", "-e", "release_approve=everyone", succeeds=False)
+    record = 'release_note="Move the orders to a new backend" release_report_file=report.html'
+    play(sandbox, folder, "release", "-e", "release_approve=everyone", "-e", record, succeeds=False)
     canary = {instance["tags"][STAMP] for instance in sandbox.aws.instances("orders-canary")}
     expect(sandbox.google.traffic(SERVICE) == good and canary == set(good), "the bad config is still serving")
     expect(sandbox.aws.instances("orders-main") == main_instances, "the main fleet was touched")
@@ -76,6 +76,9 @@ def main():
         dead.bind(("127.0.0.1", 0))  # Bound but not listening, so that connections to it are refused.
         folder = shutil.copytree(ROOT / "examples" / "orders_api", Path(scratch) / "orders_api")
         walk_through(sandbox, folder, f"http://127.0.0.1:{dead.getsockname()[1]}")
+        REPORT.parent.mkdir(exist_ok=True)
+        shutil.copy(folder / "report.html", REPORT)
+    print(f"The report of the release that rolled back is in {REPORT.relative_to(ROOT)}. Open {REPORT.as_uri()}")
 
 
 if __name__ == "__main__":

@@ -1,60 +1,138 @@
-"""Runs a manifest's release on the sandbox, with the groups that it names: `make rehearse MANIFEST=release.hcl`."""
+"""Runs a manifest's release on the sandbox, over an earlier good version: `make rehearse MANIFEST=release.hcl`."""
 
 import argparse
 import json
+import os
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
+import yaml
+
+from ansible_collections.slipway.rollout.plugins.module_utils._endpoints.spec import is_text
 from ansible_collections.slipway.rollout.plugins.module_utils._errors import RolloutError
+from ansible_collections.slipway.rollout.plugins.plugin_utils._manifest.load import load_manifest
 from ansible_collections.slipway.rollout.plugins.plugin_utils._release.loading import load_release
+from ansible_collections.slipway.rollout.plugins.plugin_utils._release.variables import Variables
+from tests.modules import call
 from tests.sandbox import Sandbox
-from tools.showing import show
+from tests.sandbox.server import Reply, Server
+from tools.showing import heading, show
+
+SIZE, SIZE_FOR_SHARES = 2, 10
+KEPT_PREFERENCES = ("min_healthy_percentage", "max_healthy_percentage")
 
 
-def create_groups(sandbox, fleet):
-    names = fleet.get("groups") or [f"{fleet['name']}-{number}" for number in (1, 2)]
-    for name in names:
-        sandbox.aws.create_group(
-            name,
-            region=fleet.get("region", sandbox.env["AWS_DEFAULT_REGION"]),
-            account=fleet["role_arn"].split(":")[4] if "role_arn" in fleet else None,
-            tags=fleet.get("selector"),
-            template_versions=fleet.get("launch_template_version", 1),
+def for_the_sandbox(values, manifest, stand_in, failing):
+    """The manifest without what would leave loopback or take long: checks' sources, profiles, pauses and alarms."""
+    profiles = list(dict.fromkeys(fleet.profile for fleet in manifest.fleets))
+    fleets = {}
+    for fleet in manifest.fleets:
+        own_account = fleet.profile and f"arn:aws:iam::{profiles.index(fleet.profile) + 1:012}:role/rehearsal"
+        fleets[fleet.name] = values["fleets"][fleet.name] | {
+            "profile": None,
+            "role_arn": fleet.role_arn or own_account,
+            "image_id": fleet.image and f"ami-{fleet.image.removeprefix('ami-'):0>17}",
+            "preferences": {"instance_warmup": 0, **{key: fleet.preferences.get(key) for key in KEPT_PREFERENCES}},
+        }
+    checks = {
+        name: {"http": {"url": f"{stand_in}/{500 if name in failing else 200}"}, "report_only": check["report_only"]}
+        for name, check in values["checks"].items()
+    }
+    stages = [
+        given | {"bake": "1s" if stage.bake else "0s", "interval": "500ms", "timeout": "10m"}
+        for given, stage in zip(values["procedure"], manifest.stages, strict=True)
+    ]
+    service = manifest.service and values["service"] | {
+        "name": manifest.service.name,
+        "specs": manifest.service.specs,
+        "project": manifest.service.project or (None if manifest.service.name.endswith(".cloud.goog") else "rehearsal"),
+    }
+    return {"service": service, "fleets": fleets, "checks": checks, "stages": stages}
+
+
+def deploy_an_earlier_config(service, rendered):
+    """The same API under another title, so that the release has a config to replace and no caller to break."""
+    texts = dict(rendered)
+    for path in filter(is_text, map(Path, service["specs"])):
+        text = texts.get(str(path)) or path.read_bytes()
+        document = yaml.safe_load(text)
+        if "info" in document:
+            document["info"] = document["info"] | {"title": "Before the rehearsal"}
+        elif document.get("name") == service["name"]:
+            document |= {"title": "Before the rehearsal", **({"id": "before"} if "id" in document else {})}
+        else:
+            continue
+        texts[str(path)] = yaml.safe_dump(document, sort_keys=False)
+    arguments = {"service_name": service["name"], "project": service["project"], "config_files": service["specs"]}
+    return call("endpoints_service", **arguments, config_texts=texts)["config_id"]
+
+
+def create_groups(aws, name, fleet, size, config_id):
+    place = {
+        "region": fleet["region"] or os.environ["AWS_DEFAULT_REGION"],
+        "account": fleet["role_arn"] and fleet["role_arn"].split(":")[4],
+    }
+    if fleet["image_id"]:
+        aws.create_image(int(fleet["image_id"].removeprefix("ami-"), 16), **place)
+    pin = fleet["launch_template_version"] or 0
+    earlier = 2 if pin == 1 else max(1, pin - 1)
+    tags = (fleet["selector"] or {}) | ({fleet["tag_key"]: config_id} if config_id else {})
+    for group in fleet["groups"] or [f"{name}-1", f"{name}-2"]:
+        aws.create_group(
+            group, **place, size=size, tags=tags, template_versions=max(pin, earlier), template_version=earlier
         )
 
 
-def for_the_sandbox(release):
-    """The manifest without what would leave loopback or take long: its checks, profiles, pauses and alarms."""
-    left_out = ("name", "profile", "preferences")
-    fleets = {
-        fleet["name"]: {key: value for key, value in fleet.items() if key not in left_out} for fleet in release.fleets
-    }
-    stages = [{"name": stage.name, "fleets": stage.fleets, "traffic": stage.traffic} for stage in release.stages]
-    return {"service": release.service, "fleets": fleets, "stages": stages}
+def answer_check(request):
+    return Reply(int(request.path[1:]), b"")
+
+
+def rehearse(sandbox, folder, values, loaded, failing):
+    """Returns the release's artifacts."""
+    with Server(answer_check) as stand_in:
+        manifest = for_the_sandbox(values, loaded.manifest, stand_in.url, failing)
+        config_id = manifest["service"] and deploy_an_earlier_config(manifest["service"], loaded.secrets.spec_texts)
+        shared = {fleet for stage in loaded.manifest.stages if stage.percent < 100 for fleet in stage.fleets}
+        for name, fleet in manifest["fleets"].items():
+            create_groups(sandbox.aws, name, fleet, SIZE_FOR_SHARES if name in shared else SIZE, config_id)
+        (folder / "rehearsal.json").write_text(json.dumps(manifest))
+
+        heading("The release. Approvals are given, a bake takes a second, and each check asks a stand-in.")
+        gates = [stage.name for stage in loaded.manifest.stages if stage.approval]
+        variables = json.dumps({"release_approve": gates, "release_result_file": "result.json"})
+        show(sandbox, folder, "release", "-e", "release_manifest=rehearsal.json", "-e", variables)
+    heading("What serves now")
+    show(sandbox, folder, "status", "-e", "release_manifest=rehearsal.json")
+    return json.loads((folder / "result.json").read_text())
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tools.rehearse", description=__doc__)
     parser.add_argument("manifest")
     parser.add_argument("--vars", default="", help="release_vars, as YAML or JSON")
+    parser.add_argument("--fail", action="append", default=[], metavar="NAME", help="a check that is to fail")
     options = parser.parse_args()
     try:
-        inputs = {"action": "validate", "manifest": options.manifest, "vars": options.vars}
-        release, checks = load_release(inputs, [Path.cwd()])
+        variables = Variables({"action": "validate", "manifest": options.manifest, "vars": options.vars}, [Path.cwd()])
+        loaded = load_release(variables)
+        values = load_manifest(loaded.manifest.path, schema="release", context={"var": variables.manifest_variables()})
+        staged = list(dict.fromkeys(check for stage in loaded.manifest.stages for check in stage.checks))
+        if unknown := next((name for name in options.fail if name not in staged), None):
+            return f'--fail: no stage has a check named "{unknown}". The checks: {", ".join(staged) or "none"}.'
+        with (
+            Sandbox() as sandbox,
+            tempfile.TemporaryDirectory() as folder,
+            mock.patch.dict(os.environ, sandbox.env, clear=True),
+        ):
+            result = rehearse(sandbox, Path(folder), values, loaded, options.fail)
     except RolloutError as error:
         return str(error)
-    if checks:
-        print(f"These checks are valid but are not run, as they would reach real hosts: {', '.join(checks)}.")
-    print("Approvals are taken as given.", flush=True)
-    with Sandbox() as sandbox, tempfile.TemporaryDirectory() as folder:
-        for fleet in release.fleets:
-            create_groups(sandbox, fleet)
-        manifest = Path(folder) / "rehearsal.json"
-        manifest.write_text(json.dumps(for_the_sandbox(release)))
-        for playbook in ("release", "status"):
-            if status := show(sandbox, folder, playbook, "-e", f"release_manifest={manifest}"):
-                return status
+    is_fatal = any(not values["checks"][name]["report_only"] for name in options.fail)
+    if result["release_status"] != ("rolled_back" if is_fatal else "released"):
+        return f"The rehearsal ended {result['release_status']}: {result['release_message']}"
+    print(f"The rehearsal ended {result['release_status']}, as it should.")
     return 0
 
 

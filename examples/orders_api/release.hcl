@@ -23,5 +23,5 @@ checks = {
 # These times suit the demo. In production, bake for minutes.
 stages = [
   { name = "canary", fleets = ["canary"], checks = ["canary"], bake = "2s", interval = "1s" },
-  { name = "everyone", fleets = ["main"], checks = ["main"], approval = true },
+  { name = "everyone", fleets = ["main"], checks = ["main"], bake = "1s", interval = "1s", approval = true },
 ]

@@ -80,8 +80,10 @@ def test_the_aws_policy_allows_exactly_the_calls_that_releases_make(project, san
     assert seen == {action for statement in statements for action in statement["Action"]}
 
 
-def test_a_rehearsal_creates_the_groups_and_releases_to_them():
-    command = [sys.executable, "-m", "tools.rehearse", EXAMPLE / "release.hcl"]
+def test_a_rehearsal_with_a_failing_check_shows_the_rollback():
+    command = [sys.executable, "-m", "tools.rehearse", EXAMPLE / "release.hcl", "--fail", "main"]
     rehearsal = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert rehearsal.returncode == 0, rehearsal.stdout + rehearsal.stderr
-    assert re.search(r"main +main-2 +eu-west-1 +(\S+) v1 +2 x \1 v1 +done", rehearsal.stdout)
+    assert "this check failed: main" in rehearsal.stdout
+    back = re.findall(r"(\S+) +eu-west-1 +(\S+r0) v1 +2 x \2 v1 +reverted", rehearsal.stdout)
+    assert [group for group, _ in back] == ["orders-canary", "main-1", "main-2"]

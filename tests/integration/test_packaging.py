@@ -1,6 +1,8 @@
 """The collection, installed away from the checkout and its development libraries."""
 
 import json
+import re
+import signal
 import subprocess
 import sys
 import tarfile
@@ -10,6 +12,7 @@ import pytest
 
 from tests.distribution import AWX_EXAMPLE, build_tarball, install, output_of, requirements_for_a_local_clone
 from tests.playbook import BIN, ROOT
+from tests.releasing.crashes import kill_tree
 from tests.releasing.project import SERVICE
 
 MOST_BYTES = 400_000
@@ -32,22 +35,25 @@ def users_programs(tmp_path_factory):
     return venv / "bin"
 
 
-def release(project, programs, collections, playbook, manifest):
-    settings = {
-        "ANSIBLE_COLLECTIONS_PATH": str(collections),
-        "ANSIBLE_HOME": str(collections),
-        "ANSIBLE_REMOTE_TMP": str(collections / "tmp"),
-        "PYTHONDONTWRITEBYTECODE": "",  # Or each task would compile the new venv's SDKs again.
-    }
-    done = subprocess.run(
-        [programs / "ansible-playbook", playbook, "-e", f"release_manifest={manifest}"],
-        env=project.sandbox.env | settings,
-        cwd=project.folder,
+def start(project, programs, home, folder, playbook, *variables):
+    """With no Ansible settings, so the collection is found where ansible-galaxy puts it by default."""
+    unset = {name: value for name, value in project.sandbox.env.items() if not name.startswith("ANSIBLE_")}
+    return subprocess.Popen(
+        [programs / "ansible-playbook", playbook, *(word for variable in variables for word in ("-e", variable))],
+        # With no bytecode, each task would compile the new venv's SDKs again.
+        env=unset | {"HOME": str(home), "PYTHONDONTWRITEBYTECODE": ""},
+        cwd=folder,
         stdin=subprocess.DEVNULL,
-        capture_output=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
         text=True,
     )
-    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def finish(process):
+    output, _ = process.communicate()
+    assert process.returncode == 0, output
+    return output
 
 
 def test_the_tarball_is_small_and_has_no_tests_caches_or_links(tarball):
@@ -63,23 +69,48 @@ def test_the_tarball_is_small_and_has_no_tests_caches_or_links(tarball):
     assert tarball.stat().st_size < MOST_BYTES
 
 
-def test_installed_from_the_tarball_it_releases_to_both_clouds(project, tarball, users_programs, tmp_path):
-    collections = install(tmp_path / "collections", tarball, programs=users_programs)
-    del project.manifest["fleets"]["main"]
-    project.set_stages(project.stage("canary", fleets=["canary"]))
-    (project.folder / "release.json").write_text(json.dumps(project.manifest))
+def test_from_the_tarball_a_killed_release_is_understood_and_undone_with_only_the_manifest(
+    project, tarball, users_programs, tmp_path_factory
+):
+    home, elsewhere = tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("on call")
+    install(home / ".ansible" / "collections", tarball, programs=users_programs)
+    for folder in (project.folder, elsewhere):
+        (folder / "release.json").write_text(json.dumps(project.manifest))
 
-    release(project, users_programs, collections, "slipway.rollout.release", "release.json")
+    def play(folder, action, *variables):
+        arguments = (f"slipway.rollout.{action}", "release_manifest=release.json", *variables)
+        return start(project, users_programs, home, folder, *arguments)
 
-    assert project.traffic() == {"v2": 100}
-    assert project.checked == [("canary", {"v2"})]
+    finish(play(project.folder, "plan", "release_result_file=plan.json"))
+    checksum = json.loads((project.folder / "plan.json").read_text())["release_plan_checksum"]
+    assert not project.sandbox.writes
+
+    project.on_check = lambda stage: stage == "everyone" and kill_tree(release.pid)
+    variables = (
+        f"release_expect_plan={checksum}",
+        "release_by=ada release_note=Baskets",
+        "release_result_file=plan.json",
+    )
+    release = play(project.folder, "release", *variables)
+    output, _ = release.communicate()
+    assert release.returncode == -signal.SIGKILL, output
+    assert project.serving("canary") == project.serving("main") == {"v2"}
+    assert not (project.folder / "plan.json").exists(), "an earlier run's ending must not pass for this one's"
+
+    status = finish(play(elsewhere, "status", "release_report_file=status.html"))
+    assert re.search(r"started by ada at \S+ Baskets.*Unfinished: canary, main", status, re.DOTALL)
+    assert "Status: unfinished" in (elsewhere / "status.html").read_text()
+    assert re.search(r"unfinished: .*started by ada", finish(play(elsewhere, "history")))
+    finish(play(elsewhere, "rollback"))
+    assert project.everywhere() == {"v1"}
 
 
 def test_installed_from_git_it_releases_through_a_consumers_playbook(project, users_programs, tmp_path):
     requirements = requirements_for_a_local_clone(tmp_path)
-    collections = install(tmp_path / "collections", "-r", requirements, programs=users_programs)
+    install(tmp_path / ".ansible" / "collections", "-r", requirements, programs=users_programs)
     (project.folder / "release.hcl").write_text(f'service = {{ name = "{SERVICE}", specs = ["openapi.json"] }}\n')
 
-    release(project, users_programs, collections, AWX_EXAMPLE / "playbooks" / "release.yml", "release.hcl")
+    playbook = AWX_EXAMPLE / "playbooks" / "release.yml"
+    finish(start(project, users_programs, tmp_path, project.folder, playbook, "release_manifest=release.hcl"))
 
     assert project.traffic() == {"v2": 100}

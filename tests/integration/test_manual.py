@@ -77,6 +77,7 @@ def test_the_aws_policy_allows_exactly_the_calls_that_releases_make(project, san
     project.simulate("teardown", confirm_teardown=SERVICE).ended("torn_down", ok=True)
     statements = json.loads(snippet("docs/first-release.md", "policy.json"))["Statement"]
     seen = {f"{request.service}:{request.action}" for request in sandbox.requests if request.cloud == "aws"}
+    seen.discard("sts:GetCallerIdentity")  # It needs no permission.
     assert seen == {action for statement in statements for action in statement["Action"]}
 
 

@@ -36,7 +36,7 @@ def test_plan_status_and_report_show_the_images(web, sandbox):
     assert f"8 x v1 {OLD}" in status
     assert f"image {OLD} -> {NEW} in template version 2; replace 8 instances" in web.simulate("plan").report
     assert web.simulate("release", approve="everyone").message == f"Released {NEW}."
-    assert OLD in web.simulate("rollback").ended("rolled_back", ok=True).message
+    assert f"image {NEW} -> {OLD}" in web.simulate("rollback").ended("rolled_back", ok=True).report
 
 
 def test_an_image_is_released_again_from_the_version_that_it_has(web):

@@ -5,6 +5,9 @@ import re
 
 import pytest
 
+from ansible_collections.slipway.rollout.plugins.module_utils._errors import RolloutError
+from ansible_collections.slipway.rollout.plugins.plugin_utils._release.variables import Variables
+
 FILES = {"result_file": "result.json", "report_file": "report.md"}
 
 
@@ -52,14 +55,15 @@ def test_only_a_plan_or_a_status_with_something_to_do_fails_on_changes(project):
     project.simulate("plan", fail_on_changes=True).ended("unchanged", ok=True)
 
 
-@pytest.mark.parametrize(
-    ("variables", "message"),
-    [
-        ({"report_file": "report.pdf"}, "must end in .md or .html"),
-        ({"result_file": "missing/result.json"}, "a folder that exists"),
-        ({"result_file": "."}, "must name a file"),
-    ],
-)
-def test_a_file_that_cannot_be_written_is_refused_before_any_request(project, sandbox, variables, message):
-    assert message in project.play("release", **variables).ended("failed", ok=False).message
+@pytest.mark.parametrize(("name", "message"), [("missing/result.json", "a folder that exists"), (".", "name a file")])
+def test_a_file_that_cannot_be_written_is_refused(tmp_path, name, message):
+    with pytest.raises(RolloutError, match=message):
+        Variables({"action": "release", "result_file": name}, [tmp_path]).outputs()
+
+
+def test_a_report_of_no_known_kind_is_refused_and_the_result_says_so(project, sandbox):
+    (project.folder / "result.json").write_text('{"release_status": "released"}')
+    result = project.play("release", result_file="result.json", report_file="report.pdf").ended("failed", ok=False)
+    assert "must end in .md or .html" in result.message
+    assert json.loads((project.folder / "result.json").read_text())["release_status"] == "failed"
     assert not sandbox.requests

@@ -66,7 +66,7 @@ def test_a_release_shows_no_secret(project, sandbox, answer, auth_kind, status, 
 
     assert run.stats["release_status"] == status, run.output
     assert set(received) == {API_KEY}
-    assert "module_args" in run.output, "arguments must be on show, or this test would prove little"
+    assert '"config_files"' in run.output, "arguments must be on show, or this test would prove little"
     assert any(line.startswith("+") and STAMP in line for line in run.output.splitlines()), "and so must diffs"
     secrets = [
         AWS_SECRET_KEY,

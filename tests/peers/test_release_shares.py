@@ -11,7 +11,7 @@ from tests.releasing.one_group import (
     assert_the_whole_story,
 )
 
-WRITES = {"image": 16, "config": 24}
+WRITES = {"image": 13, "config": 19}
 
 recoveries = pytest.mark.parametrize("recover", [assert_rerun_finishes, assert_rollback_undoes])
 

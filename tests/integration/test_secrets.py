@@ -21,7 +21,7 @@ fleets  = {{ canary = {{ groups = ["canary"] }} }}
 checks = {{
   up = {{ http = {{ url = var.url, headers = {{ x-api-key = var.api_key }} }}, failure_limit = 0 }}
   smoke = {{
-    command     = {{ argv = ["sh", "-c", "echo refused $KEY $0; false", var.api_key], env = {{ KEY = var.command_key }} }}
+    command     = {{ argv = ["sh", "-c", "echo refused $KEY $0; false", var.api_key], env = {{ KEY = var.key }} }}
     report_only = true
   }}
 }}
@@ -53,7 +53,7 @@ def test_a_release_shows_no_secret(project, sandbox, answer, auth_kind, status, 
                 "release_vars": {
                     "url": target.url,
                     "api_key": API_KEY,
-                    "command_key": COMMAND_KEY,
+                    "key": COMMAND_KEY,
                     "spare": UNUSED_IN_SPEC,
                 },
                 "release_allow_commands": True,

@@ -1,32 +1,63 @@
 """The playbooks and roles through ansible-playbook."""
 
+import json
 import re
+import subprocess
+import time
 
-import pytest
 import yaml
 
 from tests.playbook import run_playbook, run_tasks
-from tests.releasing.project import SERVICE, STAMP, Project
+from tests.releasing.project import SERVICE, STAMP
 
 
-def story(sandbox, folder, runner, title):
-    """The writes and the ending of a release with both kinds of stage."""
-    sandbox.reset()
-    with Project(sandbox, folder) as project:
-        project.manifest["service"]["proxy"] = "esp"
-        project.manifest["fleets"] = {"all": {"region": "eu-west-1", "groups": ["canary", "main"]}}
-        project.set_stages(project.stage("tenth", traffic=10, checks=[]), project.stage("fleet", fleets=["all"]))
-        project.write_spec(title)
-        result = runner(project, "release")
-        ending = re.sub(r"127\.0\.0\.1:\d+", "", result.message)
-        return sorted(write.action for write in sandbox.writes), result.ok, ending, project.everywhere()
+def test_a_two_stage_release_is_quiet_and_calls_the_public_modules_with_their_defaults(project, sandbox, tmp_path):
+    project.manifest["fleets"]["main"]["tags"] = {"team": "payments"}
+    (tmp_path / "release.json").write_text(json.dumps(project.manifest))
+    defaults = {
+        "group/slipway.rollout.aws": {"aws_config": {"user_agent_appid": "by-default"}, "endpoint_url": sandbox.url},
+        "slipway.rollout.asg_tags": {"propagate_at_launch": False},
+    }
+    role = {"role": "slipway.rollout.release", "release_manifest": "release.json"}
+    play = {"hosts": "localhost", "gather_facts": False, "module_defaults": defaults, "roles": [role]}
+    (tmp_path / "site.yml").write_text(yaml.safe_dump([play]))
+    elsewhere = {name: value for name, value in sandbox.env.items() if name != "AWS_ENDPOINT_URL"}
+    run = run_playbook(
+        tmp_path / "site.yml", env=elsewhere | {"AWS_ENDPOINT_URL": f"{sandbox.url}/nowhere"}
+    ).succeeded()
+    assert project.everywhere() == {"v2"}
+    (team,) = [tag for tag in sandbox.aws.group("main")["Tags"] if tag["Key"] == "team"]
+    assert team["PropagateAtLaunch"] is False
+    # Progress lines depend on how busy the machine is.
+    assert len([line for line in run.output.splitlines() if " groups done" not in line]) <= 90
 
 
-@pytest.mark.parametrize(("title", "serves"), [("v2", "v2"), ("bad", "v1")])
-def test_the_playbook_does_what_the_in_process_procedure_does(sandbox, tmp_path, title, serves):
-    played = story(sandbox, tmp_path, Project.play, title)
-    assert played == story(sandbox, tmp_path, Project.simulate, title)
-    assert played[-1] == {serves}
+def test_a_failures_reason_is_printed_once_and_the_ending_comes_last(project):
+    project.write_spec("bad")
+    result = project.play("release").ended("rolled_back", ok=False)
+    assert result.output.count("answered 500, not 200 in 2 samples") == 1
+    assert result.message in result.output.rpartition("TASK [")[2]
+    assert "(item=Check canary: FAILED)" in result.output
+    assert project.everywhere() == {"v1"}
+
+
+def test_a_worker_that_outlives_its_playbook_takes_no_further_step(project, sandbox):
+    def cancel(stage):
+        project.on_check = None
+        workers.extend(subprocess.check_output(["pgrep", "-P", str(playbook.process.pid)], text=True).split())
+        playbook.process.kill()
+        playbook.process.wait()
+
+    workers, project.on_check = [], cancel
+    playbook = project.start("release")
+    playbook.wait()
+    while any(
+        subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True).stdout[:1] not in (b"", b"Z")
+        for pid in workers
+    ):
+        time.sleep(0.1)
+    assert workers
+    assert (project.serving("canary"), project.serving("main")) == ({"v2"}, {"v1"})
 
 
 def test_a_release_with_nothing_to_change_writes_nothing_in_few_requests(project, sandbox):
@@ -42,7 +73,7 @@ def test_an_approved_release_goes_on_with_the_submitted_config_and_enables_the_s
     project.manifest["service"]["enable"] = True
     project.manifest["stages"][1]["approval"] = True
     checksum = project.simulate("release").ended("awaiting_approval", ok=True).plan_checksum
-    project.play("release", approve="everyone", expect_plan=checksum).ended("released", ok=True)
+    project.simulate("release", approve="everyone", expect_plan=checksum).ended("released", ok=True)
     assert project.traffic() == {"v2": 100}
     assert sandbox.writes[-1].action == "EnableService"
 
@@ -53,7 +84,7 @@ def test_enabling_a_released_service_is_planned_and_reported_as_a_change(project
     sandbox.requests.clear()
     assert f"Enable {SERVICE}" in project.simulate("plan").ended("planned", ok=True).report
     assert not sandbox.writes
-    project.play("release").ended("released", ok=True)
+    project.simulate("release").ended("released", ok=True)
     project.simulate("release").ended("unchanged", ok=True)
     assert [write.action for write in sandbox.writes] == ["EnableService"]
 
@@ -103,8 +134,21 @@ def test_a_failed_hook_stops_the_release_without_a_rollback_and_keeps_its_secret
     result = project.play("release", "-v", hook_after_stage="hook.yml").ended("stopped", ok=False)
     assert result.message.startswith("The hook after_stage failed.")
     assert "hunter2" not in result.output + str(result.artifacts)
-    assert re.search(r"Wait out a bake time.*\nok: .*\"elapsed\": [1-9]", result.output)
+    assert re.search(r"item=Wait for 1s.*\"elapsed\": [1-9]", result.output)
     assert project.traffic() == {"v1": 90, "v2": 10}
+
+
+def test_a_hook_cannot_use_the_role_and_the_role_can_run_twice_in_a_play(project):
+    project.use_traffic_stages()
+    project.simulate("validate")
+    role = {"ansible.builtin.include_role": {"name": "slipway.rollout.release"}}
+    (project.folder / "hook.yml").write_text(yaml.safe_dump([role]))
+    variables = {"release_manifest": "release.json", "release_hook_before_stage": "hook.yml"}
+    tasks = [role | {"vars": {"release_action": "status"}}, role]
+    run = run_tasks(tasks, variables=variables, cwd=project.folder).failed()
+    assert "A hook cannot use the release role" in run.output
+    assert run.stats["release_message"].startswith("The hook before_stage failed.")
+    assert project.traffic() == {"v1": 100}
 
 
 def test_traffic_is_rolled_back_although_aws_cannot_be_read(project, sandbox):
@@ -112,8 +156,8 @@ def test_traffic_is_rolled_back_although_aws_cannot_be_read(project, sandbox):
     project.manifest["stages"].insert(0, project.stage("half", traffic=50))
     project.write_spec("bad")
     project.on_check = lambda stage: sandbox.fail("DescribeAutoScalingGroups", "denied", times=2)
-    message = project.play("release").ended("rollback_failed", ok=False).message
-    assert "Still to roll back: the fleets, which could not be read." in message
+    message = project.simulate("release").ended("rollback_failed", ok=False).message
+    assert 'Could not be read: fleet "canary" (' in message
     assert project.traffic() == {"v1": 100}
 
 

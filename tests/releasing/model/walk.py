@@ -58,7 +58,8 @@ class Walk:
         self.oracle = Oracle(self.version)
 
     def take(self, steps):
-        for _ in range(steps):
+        self.release_an_edit()
+        for _ in range(steps - 1):
             (habit,) = self.random.choices(list(HABITS), list(HABITS.values()))
             getattr(self, habit)()
             if self.is_torn_down:

@@ -40,6 +40,11 @@ class Work:
         return bool(self.preview and self.preview.must_enable)
 
     @property
+    def enables_first(self) -> bool:
+        """Until a first release has enabled the service, its proxies refuse every key."""
+        return self.must_enable and bool(self.plan.stages) and not self.plan.attempt.ledger.baseline
+
+    @property
     def undescribed(self) -> list[Group]:
         """The groups that lack their fleet's descriptive tags."""
         tagged = (group for group in self.clouds.groups if group.fleet.tags)

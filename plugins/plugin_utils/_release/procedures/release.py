@@ -100,7 +100,7 @@ class _Release:
     def _exposing(self, plan: StagePlan) -> list[Step]:
         found = self._shifting(plan.shift_first)
         if plan is self._plan.stages[0]:
-            found += self._opening(enable=self._is_first)
+            found += self._opening()
         found += self._describing([change.group for change in plan.update])
         if plan.update:
             # The earlier stages' groups are only looked at: a rollback or a rival there stops this stage.
@@ -129,7 +129,7 @@ class _Release:
 
     def _last_steps(self) -> list[Step]:
         plan = self._plan
-        found = [] if plan.stages else self._opening(enable=False)
+        found = [] if plan.stages else self._opening()
         if self._service and plan.promote:
             promotion = steps.move_traffic(
                 self._service, plan.promote, f"Give all traffic to {next(iter(plan.promote.after))}"
@@ -138,16 +138,16 @@ class _Release:
         if plan.finish:
             found.append(steps.record_on_groups("Record that the release is finished", plan.finish))
         found += self._describing(self._undescribed)
-        if self._service and self._work.must_enable and not (self._is_first and plan.stages):
+        if self._service and self._work.must_enable and not self._work.enables_first:
             found.append(steps.submit(self._service, enable=True))
         return found
 
-    def _opening(self, *, enable: bool) -> list[Step]:
+    def _opening(self) -> list[Step]:
         """What proxies need before they can start."""
         if not (service := self._service):
             return []
         grants = [steps.grant(service, role) for role in self._work.grants]
-        return [*grants, *([steps.submit(service, enable=True)] if enable and self._work.must_enable else [])]
+        return [*grants, *([steps.submit(service, enable=True)] if self._work.enables_first else [])]
 
     def _shifting(self, shift: Shift | None) -> list[Step]:
         if not (self._service and shift):

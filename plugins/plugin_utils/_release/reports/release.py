@@ -20,17 +20,20 @@ def describe_plan(work: Work, request: Request) -> Iterator[str]:
     yield from _circumstances(work, request)
     if service and work.preview and plan.attempt.changes_config:
         yield from _describe_service(service.name, work.preview, plan.attempt.ledger)
-    yield from (f"Grant {role} to {listing(members)}" for role, members in work.grants.items())
+    opening = [f"Grant {role} to {listing(members)}" for role, members in work.grants.items()]
+    enabling = [f"Enable {service.name}"] if service and work.must_enable else []
+    if work.enables_first:
+        opening, enabling = [*opening, *enabling], []
+    yield from () if plan.stages else opening
     if plan.changes_what_serves:
-        yield from _describe_stages(plan)
+        yield from _describe_stages(plan, opening)
     elif plan.has_work:
         yield f"Finish the records on {listing(change.group.name for change in (*plan.overdue, *plan.finish))}"
     updated = {change.group for change in plan.updates}
     if described := [GroupChange(group) for group in work.undescribed if group not in updated]:
         yield "Finish"
         yield from (f"  {line}" for line in describe_groups(described))
-    if service and work.must_enable:
-        yield f"Enable {service.name}"
+    yield from enabling
 
 
 def _circumstances(work: Work, request: Request) -> Iterator[str]:
@@ -45,12 +48,12 @@ def _circumstances(work: Work, request: Request) -> Iterator[str]:
         yield f"First, and before any approval: hold {listing(held)} at the version that $Latest means now"
 
 
-def _describe_stages(plan: ReleasePlan) -> Iterator[str]:
+def _describe_stages(plan: ReleasePlan, opening: list[str]) -> Iterator[str]:
     pending = {one.stage.name: one for one in plan.stages}
     for stage in plan.attempt.target.manifest.stages:
         if due := pending.get(stage.name):
             yield f'Stage "{stage.name}"' + (" (stops here for approval)" if due.stage is plan.gate else "")
-            yield from (f"  {line}" for line in _describe_stage(due, plan))
+            yield from (f"  {line}" for line in _describe_stage(due, plan, opening))
         elif stage.fleets or stage.checks:
             yield f'Stage "{stage.name}": nothing to do'
     if plan.promote:
@@ -76,9 +79,10 @@ def _describe_service(name: str, preview: Preview, ledger: Ledger) -> Iterator[s
     yield from (f"  BREAKING: {change['message']}" for change in preview.breaking_changes)
 
 
-def _describe_stage(plan: StagePlan, whole: ReleasePlan) -> Iterator[str]:
+def _describe_stage(plan: StagePlan, whole: ReleasePlan, opening: list[str]) -> Iterator[str]:
     if plan.shift_first:
         yield f"traffic: {describe_traffic(plan.shift_first.after)}"
+    yield from opening if plan is whole.stages[0] else ()
     moved = {
         change.group: change.goal.percent
         for stage in whole.stages[: whole.stages.index(plan)]

@@ -1,0 +1,194 @@
+"""The pure planner, case by case: a manifest and two clouds in, a plan out."""
+
+from dataclasses import replace
+
+import pytest
+
+from ansible_collections.slipway.rollout.plugins.module_utils._asg.tags import Tag
+from ansible_collections.slipway.rollout.plugins.module_utils._endpoints.history import History, Rollout
+from ansible_collections.slipway.rollout.plugins.plugin_utils._release.clouds import Clouds, Cohort, Group
+from ansible_collections.slipway.rollout.plugins.plugin_utils._release.ledger import Ledger
+from ansible_collections.slipway.rollout.plugins.plugin_utils._release.model import (
+    Action,
+    Fleet,
+    Manifest,
+    Request,
+    Service,
+    Stage,
+)
+from ansible_collections.slipway.rollout.plugins.plugin_utils._release.plans.ownership import undo_on_request
+from ansible_collections.slipway.rollout.plugins.plugin_utils._release.plans.release import plan_release
+from ansible_collections.slipway.rollout.plugins.plugin_utils._release.plans.status import survey
+from ansible_collections.slipway.rollout.plugins.plugin_utils._release.plans.target import Target
+from ansible_collections.slipway.rollout.plugins.plugin_utils._release.records import Version
+
+CANARY, EVERYONE = Stage("canary", ["canary"], checks=["up"]), Stage("everyone", ["main"], approval=True)
+V1, V2 = Version("v1", "1"), Version("v2", "2")
+RELEASE = Request(Action.RELEASE)
+
+
+def target(version=V2, stages=(CANARY, EVERYONE), check="as written"):
+    fleets = [Fleet(name, pin=version.template) for name in ("canary", "main")]
+    return Target(Manifest("release.hcl", Service("orders"), fleets, list(stages), {"up": check}), version.config)
+
+
+def group(name, launches=V1, running=None, fleet=None):
+    cohorts = tuple(Cohort(version, count) for version, count in (running or {launches: 2}).items())
+    tags = {Fleet("").tag_key: Tag(launches.config, True)} if launches.config else {}
+    return Group(Fleet(fleet or name), name, "eu-west-1", tags, launches.template, launches.template, name, cohorts)
+
+
+def clouds(*groups):
+    return Clouds(groups or (group("canary"), group("main")), History((Rollout("theirs", "SUCCESS", {"v1": 100}),)))
+
+
+def seen_by(wanted, state):
+    return replace(
+        state, groups=tuple(replace(one, fleet=wanted.manifest.fleet(one.fleet.name)) for one in state.groups)
+    )
+
+
+def plan(state, wanted=None, request=RELEASE):
+    wanted = wanted or target()
+    return plan_release(wanted, Ledger(seen_by(wanted, state)), request)
+
+
+def after(state, changes, *shifts):
+    """The clouds once these planned changes have been made."""
+    groups = {one.name: one for one in state.groups}
+    for change in changes:
+        now, version = groups[change.group.name], change.goal.version
+        now = group(now.name, version, fleet=now.fleet.name) if version.config else now
+        groups[now.name] = now.with_records(change.progress, change.way_back)
+    rollouts = [Rollout(f"{shift.marker.label}.now", "SUCCESS", shift.after) for shift in reversed(shifts)]
+    return Clouds(tuple(groups.values()), History((*rollouts, *state.history.rollouts)))
+
+
+def at_the_gate(request=RELEASE):
+    return after(clouds(), plan(clouds(), request=request).stages[0].record)
+
+
+def finished():
+    whole = plan(clouds())
+    return after(clouds(), [*whole.updates, *whole.finish], whole.promote)
+
+
+def with_group(state, new):
+    return replace(state, groups=(*(one for one in state.groups if one.name != new.name), new))
+
+
+def changed(state, name, **settings):
+    (old,) = [one for one in state.groups if one.name == name]
+    return with_group(state, group(name, **settings).with_records(old.progress, old.way_back))
+
+
+def deployed_by_someone(state):
+    return replace(state, history=History((Rollout("again", "SUCCESS", {"x": 100}), *state.history.rollouts)))
+
+
+@pytest.mark.parametrize(
+    ("canary", "expected"),
+    [
+        (group("canary"), V1),
+        (group("canary", Version("v1", "2"), {V1: 2}), V1),  # Saved ahead of its instances.
+        (group("canary", V1, {V1: 1, Version("v1", "3"): 2}), Version("v1", "3")),
+        (group("canary", V2, {V2: 3, V1: 1}), V1),  # In mid-release, with its records removed.
+        (group("canary", Version("by hand", "1"), {V1: 2}), V1),
+        (group("canary", Version(None, "1")), V1),
+        (group("canary", V2), Version("v1")),  # Nothing can tell the template.
+    ],
+)
+def test_the_way_back_is_what_served_and_never_the_target(canary, expected):
+    assert plan(clouds(canary, group("main"))).stages[0].update[0].way_back.version == expected
+
+
+HOOKED = replace(RELEASE, hooks={"after_stage": "hook.yml"})
+HURRIED = replace(RELEASE, skip_checks=["up"])
+
+
+@pytest.mark.parametrize(
+    ("state", "wanted", "request_", "counts"),
+    [
+        (at_the_gate(), target(), RELEASE, True),
+        (at_the_gate(), target(stages=[CANARY, replace(EVERYONE, bake=60)]), RELEASE, True),
+        (at_the_gate(), target(stages=[replace(CANARY, timeout=1), EVERYONE]), RELEASE, True),
+        (at_the_gate(HOOKED), target(), RELEASE, True),
+        (at_the_gate(), target(), HURRIED, True),
+        (at_the_gate(HURRIED), target(), HURRIED, True),
+        (at_the_gate(HURRIED), target(), RELEASE, False),
+        (at_the_gate(), target(), HOOKED, False),
+        (at_the_gate(), target(Version("v3", "2")), RELEASE, False),
+        (at_the_gate(), target(Version("v2", "3")), RELEASE, False),
+        (at_the_gate(), target(check="edited"), RELEASE, False),
+        (at_the_gate(), target(stages=[replace(CANARY, bake=60), EVERYONE]), RELEASE, False),
+        (at_the_gate(), target(stages=[replace(CANARY, traffic=10), EVERYONE]), RELEASE, False),
+        (at_the_gate(), target(stages=[replace(CANARY, approval=True), EVERYONE]), RELEASE, False),
+        (with_group(at_the_gate(), group("more", V2, fleet="canary")), target(), RELEASE, False),
+        (with_group(at_the_gate(), group("canary", V2)), target(), RELEASE, False),
+        (changed(at_the_gate(), "canary", launches=V2, running={V2: 1, V1: 1}), target(), RELEASE, False),
+        (deployed_by_someone(at_the_gate()), target(), RELEASE, False),
+    ],
+)
+def test_a_pass_counts_only_for_what_was_checked(state, wanted, request_, counts):
+    pending = [one.stage.name for one in plan(state, wanted, request_).stages]
+    assert pending == (["everyone"] if counts else ["canary", "everyone"])
+
+
+@pytest.mark.parametrize(
+    ("state", "wanted", "is_repair", "stages"),
+    [
+        (finished(), target(), True, []),
+        (with_group(finished(), group("more", fleet="main")), target(), True, ["everyone"]),
+        (changed(finished(), "canary", launches=V1), target(), True, ["canary"]),
+        (finished(), target(Version("v2", "3")), False, ["canary", "everyone"]),
+        (finished(), target(Version("v3", "2")), False, ["canary", "everyone"]),
+    ],
+)
+def test_a_drifted_group_is_a_repair_and_another_version_is_a_release(state, wanted, is_repair, stages):
+    planned = plan(state, wanted)
+    assert (bool(planned.attempt.repair), [one.stage.name for one in planned.stages]) == (is_repair, stages)
+    assert (planned.attempt.release == state.groups[1].progress.release) is is_repair
+
+
+@pytest.mark.parametrize(
+    ("state", "wanted", "unfinished_only", "traffic", "groups"),
+    [
+        (clouds(), target(), False, None, {}),
+        (at_the_gate(), target(), False, None, {"canary": V1}),
+        (at_the_gate(), target(), True, None, {"canary": V1}),
+        (at_the_gate(), target(Version("v3", "2")), False, None, {"canary": V1}),
+        (at_the_gate(), target(Version("v3", "2")), True, None, {}),
+        (finished(), target(), False, {"v1": 100}, {"canary": V1, "main": V1}),
+        (finished(), target(), True, None, {}),
+        (finished(), target(Version("v3", "2")), False, None, {}),
+        (finished(), target(Version("v2", "3")), False, None, {}),
+        (
+            with_group(finished(), group("more", V2, fleet="main")),
+            target(),
+            False,
+            {"v1": 100},
+            {"canary": V1, "main": V1, "more": V1},
+        ),
+    ],
+)
+def test_a_rollback_undoes_the_right_release_everywhere(state, wanted, unfinished_only, traffic, groups):
+    request = Request(Action.ROLLBACK, unfinished_only=unfinished_only)
+    planned = undo_on_request(wanted, seen_by(wanted, state), request, cannot_compare=None)
+    assert (planned.shift and planned.shift.after) == traffic
+    assert {change.group.name: change.goal.version for change in planned.update} == groups
+
+
+@pytest.mark.parametrize(
+    ("state", "unfinished", "drifted", "awaited"),
+    [
+        (clouds(), [], [], None),
+        (finished(), [], [], None),
+        (at_the_gate(), ["canary"], [], "everyone"),
+        (changed(finished(), "main", launches=Version(None, "2")), [], ["main"], None),
+        (changed(finished(), "main", launches=V2, running={Version("v2", "1"): 2}), [], ["main"], None),
+        (deployed_by_someone(finished()), [], ["the traffic", "canary", "main"], None),
+    ],
+)
+def test_a_survey_tells_unfinished_from_drifted(state, unfinished, drifted, awaited):
+    found = survey(target().manifest, Ledger(seen_by(target(), state)))
+    assert (found.unfinished, found.drifted, found.awaited_approval) == (unfinished, drifted, awaited)

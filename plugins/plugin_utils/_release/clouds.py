@@ -55,6 +55,7 @@ class Group:
         tags = seen["tags"]
         way_back, progress = _read(tags, WAY_BACK_TAG, WayBack.decode), _read(tags, PROGRESS_TAG, Progress.decode)
         refresh = seen.get("refresh")
+        remembered = {way_back.version.template: way_back.image} if way_back else {}
         return cls(
             fleet,
             seen["name"],
@@ -68,7 +69,7 @@ class Group:
             progress,
             _read(tags, AUTHOR_TAG, Author.decode),
             has_unreadable_records=(WAY_BACK_TAG in tags and not way_back) or (PROGRESS_TAG in tags and not progress),
-            images={version: image for version, image in seen["images"].items() if image},
+            images={version: image for version, image in (remembered | seen["images"]).items() if version and image},
             image_version=str(seen["image_version"]) if seen.get("image_version") else None,
             must_be_held=bool(seen.get("hold")),
             surge=seen["surge"],

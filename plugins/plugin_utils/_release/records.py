@@ -123,6 +123,7 @@ class WayBack:
     before_repair: Version | None = None  # Where a failed repair goes. `version` stays the release's.
     overtaken: Version | None = None  # The target of an unfinished release that this one replaced. It may yet finish.
     earlier: tuple[Version, ...] = ()  # The ways back of the releases before, newest first.
+    image: str | None = None  # That of `version`, for people to read.
 
     def encode(self) -> str:
         stamp = None if self.stamp == self.version.config else self.stamp or ""
@@ -131,6 +132,7 @@ class WayBack:
             optional=[
                 ("overtaken", self.overtaken and _pair(self.overtaken)),
                 ("stamp", stamp),
+                ("image", self.image),
                 *(("earlier", _pair(version)) for version in self.earlier),
             ],
         )
@@ -141,7 +143,7 @@ class WayBack:
         version = fields.version()
         stamp = fields.get("stamp") if fields.every("stamp") else version.config
         before_repair, overtaken = (next(iter(fields.versions(name)), None) for name in ("before_repair", "overtaken"))
-        return cls(version, stamp, before_repair, overtaken, fields.versions("earlier"))
+        return cls(version, stamp, before_repair, overtaken, fields.versions("earlier"), fields.get("image"))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from ....module_utils._words import listing
 from ..clouds import Clouds, Group
 from ..ledger import Ledger
 from ..model import Request
-from ..records import FORMAT_1_DIGEST, State
+from ..records import FORMAT_1_DIGEST, State, Version
 from .release import ReleasePlan, StagePlan
 from .rollback import RollbackPlan, undo
 from .target import Target
@@ -51,6 +51,8 @@ def undo_on_request(target: Target, clouds: Clouds, request: Request, *, cannot_
     plan = undo(target, ledger, abandoned=_unrecorded_config(target, ledger))
     if not plan.is_idle:
         return _undo_unfinished(plan, target, ledger, request, cannot_compare)
+    if ahead := _ahead_with_no_record(target, ledger):
+        return RollbackPlan(untold=ahead, notes=["No record says what they ran before the manifest's version."])
     if request.unfinished_only:
         return RollbackPlan(notes=["No release is unfinished."])
     older = clouds.history.config_before(main_config(ledger.traffic))
@@ -117,6 +119,22 @@ def _unrecorded_config(target: Target, ledger: Ledger) -> list[str]:
     was_rolled_back = any(entry.marker and entry.marker.is_backward for entry in ledger.baseline_entries)
     never_finished = was_rolled_back or all(target.config not in entry.rollout.traffic for entry in ledger.settled)
     return [target.config] if target.config and target.config not in ledger.baseline and never_finished else []
+
+
+def _ahead_with_no_record(target: Target, ledger: Ledger) -> list[str]:
+    """Groups that look as in the middle of this manifest's release of a template, with their records removed."""
+    if target.manifest.unknown_target or (target.manifest.service and target.config not in ledger.baseline):
+        return []
+    wanted = {one: Version(template=target.version(one).template) for one in ledger.groups if one.fleet.pin_or_image}
+    awaited = {group.fleet.pin_or_image for group, version in wanted.items() if group.outdated(version)}
+    finished = ledger.last_finished
+    if finished and target.is_same_as(finished, ledger):
+        return []
+    return [
+        group.name
+        for group, version in wanted.items()
+        if not group.progress and group.count(version) and group.fleet.pin_or_image in awaited
+    ]
 
 
 def _restamped(ledger: Ledger) -> str | None:

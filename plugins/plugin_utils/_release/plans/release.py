@@ -18,11 +18,11 @@ from ..records import (
     WayBack,
     short_digest,
 )
-from . import way_back
 from .attempt import Attempt
 from .changes import Goal, GroupChange, Shift
 from .proofs import Proofs
 from .target import Target
+from .way_back import choose_way_back
 
 
 @dataclass(frozen=True)
@@ -229,13 +229,7 @@ class _Planner:
 
     @cached_property
     def _ways_back(self) -> dict[Group, WayBack]:
-        attempt, target, ledger = self._attempt, self._target, self._ledger
-        return {
-            group: way_back.for_repair(group, target, ledger, attempt.release)
-            if attempt.repair
-            else way_back.for_release(group, target, ledger, config_is_current=attempt.config_is_current)
-            for group in ledger.groups
-        }
+        return {group: choose_way_back(group, self._attempt) for group in self._ledger.groups}
 
     def _record(self, group: Group, state: State) -> Progress:
         return Progress(

@@ -18,6 +18,7 @@ class RollbackPlan:
     update: list[GroupChange] = field(default_factory=list)
     stranded: list[str] = field(default_factory=list)  # What has nothing to go back to.
     untold: list[str] = field(default_factory=list)  # Groups whose template version on the way back is not known.
+    unmoved: list[str] = field(default_factory=list)  # Groups whose way back is the version that they were to run.
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -156,21 +157,22 @@ def _with_groups(
     *,
     is_named: bool = False,
 ) -> RollbackPlan:
-    update, stranded, untold = [], list(plan.stranded), list(plan.untold)
+    update, stranded, untold, unmoved = [], list(plan.stranded), list(plan.untold), []
     for group, goal in goals.items():
         record = group.progress if ledger.is_open(group) else None
         is_repair = ledger.is_under_repair(group) and not is_named
-        released = record.target if record else Version()
-        if released.config and not goal.config:
+        if record and record.target.config and not goal.config:
             stranded.append(group.name)
             if not is_repair:
                 continue  # A first release. Its record stays open, as it is not known to be good.
-            goal = released
-        elif failed and record and _failed_on_its_way_back(group, record, goal):
-            stranded.append(group.name)
-        elif not goal.template and _had_a_template_released(group, record, target):
+            goal = record.target
+        elif not is_repair and not is_named:
+            goal = _with_a_newcomers_template(group, goal, ledger)
+        if not goal.template and _had_a_template_released(group, record, target):
             goal = replace(goal, template=target.template_with(group, goal.config, ledger) if goal.config else None)
             untold += [] if goal.template else [group.name]
+        if record and not record.is_backward and str(record.target) and goal.meets(record.target):
+            unmoved.append(group)
         progress = Progress(
             record.release if record and (is_repair or not ledger.stands(record.release)) else release,
             State.REVERTING,
@@ -181,22 +183,35 @@ def _with_groups(
             failed=failed or (record.failed if record else None),
         )
         way_back = group.way_back if is_repair else _after_rollback(group, goal, ledger)
-        # No tag is expected: the plan has just looked for rivals, and ours may have been removed or may lag.
         least = group.least_change_to(goal)
         least = replace(least, config=goal.config) if is_named else least
+        # No tag is expected: the plan has just looked for rivals, and ours may have been removed or may lag.
         update.append(GroupChange(group, Goal(least), progress, way_back, is_guarded=False))
-    return replace(plan, update=update, stranded=stranded, untold=untold)
+    if failed:
+        stranded += [one.name for one in unmoved if _is_unproven(one, is_alone=len(unmoved) == len(update))]
+    names = [] if is_named else [group.name for group in unmoved]
+    return replace(plan, update=update, stranded=list(dict.fromkeys(stranded)), untold=untold, unmoved=names)
 
 
-def _failed_on_its_way_back(group: Group, record: Progress, way_back: Version) -> bool:
-    """It ran the version that has just failed before the release began, and no finished release had put it there."""
-    was_released = bool(group.way_back and group.way_back.earlier) and not record.repair
-    return (
-        record.state is State.STARTED
-        and way_back.meets(record.target)
-        and bool(str(record.target))
-        and not was_released
-    )
+def _with_a_newcomers_template(group: Group, goal: Version, ledger: Ledger) -> Version:
+    """A group that joined in or after a release has no way back of its own, or only the release's own template."""
+    record, kept = group.progress, group.way_back or WayBack()
+    if not record or record.is_backward or not record.target.template or goal.config != record.target.config:
+        return goal
+    if goal.template is not None and (goal.template != record.target.template or kept.earlier):
+        return goal
+    moved = (one for one in siblings(group, ledger) if one.progress and ledger.is_open(one))
+    told = {ledger.way_back(one).template for one in moved} - {None, record.target.template}
+    own = kept.before_repair.template if kept.before_repair else None
+    return replace(goal, template=told.pop() if len(told) == 1 else goal.template or own)
+
+
+def _is_unproven(group: Group, *, is_alone: bool) -> bool:
+    """The version that it ran before has just failed on it, and nothing else explains that."""
+    record = group.progress
+    if record is None or record.state is not State.STARTED:
+        return False
+    return is_alone if record.repair else not (group.way_back and group.way_back.earlier)
 
 
 def _had_a_template_released(group: Group, record: Progress | None, target: Target) -> bool:
@@ -211,4 +226,9 @@ def _after_rollback(group: Group, goal: Version, ledger: Ledger) -> WayBack:
     record, kept = group.progress, group.way_back or WayBack()
     finished = [record.target, kept.version] if record and ledger.is_finished(record) else []
     earlier = (*kept.earlier, *(version for version in finished if version != goal and version not in kept.earlier))
-    return WayBack(goal, kept.stamp if ledger.is_open(group) else group.stamp, earlier=earlier[-4:])
+    return WayBack(
+        goal,
+        kept.stamp if ledger.is_open(group) else group.stamp,
+        earlier=earlier[-4:],
+        image=group.images.get(goal.template or "") if group.fleet.image else None,
+    )

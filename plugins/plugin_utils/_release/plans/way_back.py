@@ -6,12 +6,21 @@ from ....module_utils._endpoints.history import main_config
 from ..clouds import Group
 from ..ledger import Ledger
 from ..records import ReleaseId, Version, WayBack
+from .attempt import Attempt
 from .target import Target
 
 _EARLIER_KEPT = 3
 
 
-def for_release(group: Group, target: Target, ledger: Ledger, *, config_is_current: bool) -> WayBack:
+def choose_way_back(group: Group, attempt: Attempt) -> WayBack:
+    if attempt.repair:
+        chosen = _for_repair(group, attempt.target, attempt.ledger, attempt.release)
+    else:
+        chosen = _for_release(group, attempt.target, attempt.ledger, config_is_current=attempt.config_is_current)
+    return replace(chosen, image=group.images.get(chosen.version.template or "") if group.fleet.image else None)
+
+
+def _for_release(group: Group, target: Target, ledger: Ledger, *, config_is_current: bool) -> WayBack:
     """`config_is_current` means that the config is released already, and only template versions are."""
     record, kept = group.progress, group.way_back or WayBack()
     if record is None or not ledger.is_open(group) or ledger.is_under_repair(group):
@@ -32,7 +41,7 @@ def for_release(group: Group, target: Target, ledger: Ledger, *, config_is_curre
     return WayBack(version, kept.stamp, overtaken=record.target if is_overtaken else kept.overtaken, earlier=earlier)
 
 
-def for_repair(group: Group, target: Target, ledger: Ledger, release: ReleaseId) -> WayBack:
+def _for_repair(group: Group, target: Target, ledger: Ledger, release: ReleaseId) -> WayBack:
     """A failed repair restores what the group ran. A later rollback still undoes the release."""
     record, kept = group.progress, group.way_back or WayBack()
     if record and record.release == release and ledger.is_under_repair(group):

@@ -158,7 +158,7 @@ def _ending(
             Status.ROLLED_BACK, _joined([*sentences, not done and "There was nothing to roll back."]), ok=False
         )
     status = Status.UNCHANGED if not plan.has_work else Status.PLANNED if check_mode else Status.ROLLED_BACK
-    return Ending(status, _joined(sentences))
+    return Ending(status, _joined(sentences) or "Every group was on its way back already.")
 
 
 def _joined(sentences: list[object]) -> str:

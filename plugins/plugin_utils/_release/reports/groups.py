@@ -65,4 +65,6 @@ def _template_change(group: Group, wanted: Version) -> str | None:
         return f"template version {before} -> {wanted.template}"
     old = group.images.get(running or group.template_number or "", "(unknown)")
     where = "a new template version" if wanted.template == NEW_TEMPLATE else f"template version {wanted.template}"
-    return f"image {old} -> {group.images.get(wanted.template, group.fleet.image)} in {where}"
+    is_the_manifests = wanted.template in (NEW_TEMPLATE, group.image_version)
+    new = group.fleet.image if is_the_manifests else group.images.get(wanted.template, "the one")
+    return f"image {old} -> {new} in {where}"

@@ -23,7 +23,7 @@ def rollback_parts(plan: RollbackPlan) -> list[str]:
         group, version = change.group, change.goal.version
         image = group.fleet.image and group.images.get(version.template or "")
         parts = ["no stamp" if version.config == NO_STAMP else None, f"{version} ({image})" if image else str(version)]
-        if (goal := " and ".join(filter(None, parts))) and group.name not in plan.stranded:
+        if (goal := " and ".join(filter(None, parts))) and group.name not in (*plan.stranded, *plan.unmoved):
             names.setdefault(goal, []).append(group.name)
     moves = [f"traffic to {describe_traffic(plan.shift.after)}"] if plan.shift else []
     return [*moves, *(f"{listing(groups, 100)} to {version}" for version, groups in names.items())]

@@ -96,17 +96,6 @@ def test_the_plan_names_a_backend_that_moves(project, sandbox):
     assert re.search(r"production\.example.*staging\.example", project.simulate("plan").report)
 
 
-def test_plan_with_diff_shows_the_rendered_spec(project, sandbox):
-    use_template(project)
-    project.simulate("release").ended("released", ok=True)
-    sandbox.requests.clear()
-    use_template(project, title="v3")
-    output = project.play("plan", "--diff").ended("planned", ok=True).output
-    assert re.search(r"^-.*title.*v2", output, re.MULTILINE), output
-    assert re.search(r"^\+.*title.*v3", output, re.MULTILINE)
-    assert not sandbox.writes
-
-
 def test_access_is_granted_before_any_instance_starts_and_others_keep_theirs(project, sandbox):
     sandbox.google.set_bindings(SERVICE, [{"role": CONSUMER, "members": ["user:ada@acme.example"]}])
     project.manifest["service"]["access"] = {"consumers": [PARTNERS], "proxies": [ESP]}

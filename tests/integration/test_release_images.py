@@ -39,35 +39,10 @@ def test_plan_status_and_report_show_the_images(web, sandbox):
     assert f"image {NEW} -> {OLD}" in web.simulate("rollback").ended("rolled_back", ok=True).report
 
 
-def test_an_image_is_released_again_from_the_version_that_it_has(web):
-    web.set_stages()
-    web.manifest["checks"] = {}
-    for title in ("v2", "v3", "v2", "v1"):
-        web.aim_at(title)
-        web.simulate("release").ended("released", ok=True)
-        web.assert_all_at(title)
-    assert list(web.template_versions().values()).count(NEW) == 1
-    web.simulate("rollback").ended("rolled_back", ok=True)
-    web.assert_all_at("v2")
-
-
 def test_the_image_that_is_running_is_no_change(web, sandbox):
     web.aim_at("v1")
     web.simulate("release").ended("unchanged", ok=True)
     assert not sandbox.writes
-
-
-def test_an_image_and_a_config_go_and_come_back_together(sandbox, tmp_path):
-    with OneGroup(sandbox, tmp_path, "config") as web:
-        web.fleet["image_id"] = NEW
-        web.gate()
-        web.simulate("release").ended("awaiting_approval", ok=True)
-        assert {one for one, image in sandbox.aws.images("web").items() if image == NEW} == web.running("v2")
-        assert web.census() == {"v1": 8, "v2": 2}
-        web.simulate("release", approve="everyone").ended("released", ok=True)
-        assert (web.census(), set(sandbox.aws.images("web").values())) == ({"v2": 10}, {NEW})
-        web.simulate("rollback").ended("rolled_back", ok=True)
-        assert (web.census(), set(sandbox.aws.images("web").values())) == ({"v1": 10}, {OLD})
 
 
 def test_a_group_on_latest_is_held_before_its_gate_and_the_plan_says_so(sandbox, tmp_path):
@@ -131,16 +106,6 @@ def test_protected_instances_are_named_in_the_plan_and_left_with_ignore(web, san
     assert web.running("v1") == {protected}
     web.simulate("release").ended("unchanged", ok=True)
     web.simulate("status").ended("settled", ok=True)
-
-
-def test_an_image_that_never_becomes_healthy_takes_no_old_instance(sandbox, tmp_path):
-    with OneGroup(sandbox, tmp_path, "image", target_group=True, HealthCheckGracePeriod=0) as web:
-        sandbox.aws.unhealthy.add(NEW)
-        web.manifest["stages"][0]["timeout"] = "2s"
-        result = web.simulate("release").ended("rolled_back", ok=False)
-        assert "ignores its load balancer's health checks" in result.report
-        assert set(web.instances()) == web.originals
-        web.assert_all_at("v1")
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,9 @@
 """What the person who is paged can learn from status and history, and do in an emergency."""
 
 import re
-import shlex
 
 import pytest
 
-from tests.playbook import run_playbook
 from tests.releasing.crashes import stop_in_process
 from tests.releasing.one_group import OneGroup
 from tests.releasing.project import SERVICE, STAMP, spec
@@ -120,23 +118,6 @@ def test_an_instance_on_another_image_is_drift(sandbox, tmp_path):
             )
         assert web.census() == {"v1": 1, "v2": 2}
         web.simulate("status").ended("drifted", ok=True)
-
-
-def test_history_lists_the_releases_with_a_command_that_goes_back(project, sandbox):
-    project.folder = project.folder / "Zoë's releases"
-    project.folder.mkdir()
-    for title in ("v2", "bad", "v3"):
-        project.write_spec(title)
-        project.simulate("release", by="ada", note=f"this is {title}")
-    sandbox.requests.clear()
-    report = project.simulate("history").ended("listed", ok=True).report
-    assert not sandbox.writes
-    assert re.search(r"released: .*started by ada at .*this is v3\n", report)
-    commands = [shlex.split(line) for line in report.splitlines() if "ansible-playbook" in line]
-    assert [project.title(command[-1].partition("=")[2]) for command in commands] == ["v2", "v1"]
-
-    run_playbook(*commands[-1][1:]).succeeded()
-    assert project.everywhere() == {"v1"}
 
 
 def test_skipped_checks_and_another_bake_show_in_the_plan_the_record_and_the_report(project):

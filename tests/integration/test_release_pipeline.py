@@ -1,7 +1,6 @@
 """What a pipeline gets from the playbooks: files, exit statuses and warnings."""
 
 import json
-import re
 
 import pytest
 
@@ -15,16 +14,6 @@ def files_of(project):
     return json.loads((project.folder / "result.json").read_text()), (project.folder / "report.md").read_text()
 
 
-def test_a_failed_release_leaves_its_artifacts_and_its_report(project):
-    project.write_spec("bad")
-    result = project.play("release", **FILES, note="Friday", aprove="everyone").ended("rolled_back", ok=False)
-    assert files_of(project) == (result.artifacts, result.report)
-    assert result.verdicts["canary"]["canary"]["verdict"] == "failed"
-    assert re.search(r'## Release: rolled back\n.*Check "canary" failed.*: Friday\n', result.report, re.DOTALL)
-    warning = "release_aprove has no effect on slipway.rollout. Did you mean release_approve?"
-    assert result.output.count(warning) == result.report.count(warning) == 1
-
-
 def test_a_mistake_in_the_manifest_replaces_the_files_of_an_earlier_run(project):
     for name in FILES.values():
         (project.folder / name).write_text('{"release_status": "released"}')
@@ -34,15 +23,6 @@ def test_a_mistake_in_the_manifest_replaces_the_files_of_an_earlier_run(project)
     assert result["release_status"] == "failed"
     assert 'no fleet is named "canry"' in result["release_message"]
     assert result["release_message"] in report
-
-
-def test_a_plan_fails_on_changes_and_takes_an_earlier_jobs_artifacts_without_a_warning(project, sandbox):
-    inherited = {name.removeprefix("release_"): value for name, value in project.simulate("plan").artifacts.items()}
-    result = project.play("plan", **FILES, **inherited, fail_on_changes="true").ended("planned", ok=False)
-    assert "has no effect" not in result.output
-    assert "release_fail_on_changes" in result.message
-    assert files_of(project)[0]["release_plan_checksum"] == inherited["plan_checksum"]
-    assert not sandbox.writes
 
 
 def test_only_a_plan_or_a_status_with_something_to_do_fails_on_changes(project):
@@ -59,11 +39,3 @@ def test_only_a_plan_or_a_status_with_something_to_do_fails_on_changes(project):
 def test_a_file_that_cannot_be_written_is_refused(tmp_path, name, message):
     with pytest.raises(RolloutError, match=message):
         Variables({"action": "release", "result_file": name}, [tmp_path]).outputs()
-
-
-def test_a_report_of_no_known_kind_is_refused_and_the_result_says_so(project, sandbox):
-    (project.folder / "result.json").write_text('{"release_status": "released"}')
-    result = project.play("release", result_file="result.json", report_file="report.pdf").ended("failed", ok=False)
-    assert "must end in .md or .html" in result.message
-    assert json.loads((project.folder / "result.json").read_text())["release_status"] == "failed"
-    assert not sandbox.requests

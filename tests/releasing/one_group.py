@@ -47,6 +47,15 @@ class OneGroup(Project):
     def gate(self):
         self.manifest["stages"][-1]["approval"] = True
 
+    def in_the_bake(self, event):
+        """Once, as the next sample is taken."""
+
+        def once(stage):
+            self.on_check = None
+            event()
+
+        self.on_check = once
+
     def instances(self):
         """What each of the group's instances runs, by its ID."""
         launched = self.ever_launched()

@@ -71,6 +71,10 @@ class Oracle:
     def after_run(self, action, version, ending, start, now, *, was_alone):
         """`was_alone` is false if anyone else changed something during the run."""
         status = ending.status
+        if status is Status.STOPPED and "meanwhile" in ending.message:
+            self.misfits |= set(now.groups)  # Two runs have written at once, and the ending says so.
+        if "cannot be told" in ending.message:
+            self.misfits |= {name for name in now.groups if name in ending.message.partition("cannot be told")[2]}
         if action == "release" and status in (Status.RELEASED, Status.UNCHANGED):
             assert version.is_everywhere(now), f"{status}, but {version} is not what serves"
             assert not version.is_bad or start == now, "a bad version was released"
@@ -92,7 +96,8 @@ class Oracle:
 
     def after_kill(self, action, version, now, *, has_ended=False):
         """A run that has not ended well leaves it open how far it came."""
-        is_promoted = version.has_the_traffic(now) and (version.title != self.good.title or version.is_everywhere(now))
+        is_running = all(version.is_run_by(one) for group in now.groups.values() for one in group.instances)
+        is_promoted = version.has_the_traffic(now) and (version.title != self.good.title or is_running)
         if action == "release" and is_promoted and not version.is_bad:
             self.maybe.add(version)
         if action != "release" and not has_ended:

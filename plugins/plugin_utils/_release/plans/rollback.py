@@ -7,7 +7,7 @@ from ....module_utils._endpoints.history import Traffic, describe_traffic, main_
 from ....module_utils._words import listing
 from ..clouds import Group
 from ..ledger import Ledger
-from ..records import FORMAT_1_DIGEST, Marker, Move, Progress, ReleaseId, State, Version, WayBack
+from ..records import FORMAT_1_DIGEST, PROGRESS_TAG, Marker, Move, Progress, ReleaseId, State, Version, WayBack
 from .changes import Goal, GroupChange, Shift
 from .target import Target, siblings
 
@@ -37,6 +37,11 @@ class RollbackPlan:
             for change in self.update
             if (begun := change.progress)
         ]
+
+    def guarded(self) -> "RollbackPlan":
+        """Stops at a group whose record changes after this plan. A failed run cannot ask that: its own may lag."""
+        update = [replace(one, expected=one.group.value(PROGRESS_TAG), is_guarded=True) for one in self.update]
+        return replace(self, update=update)
 
     def noting(self, *notes: str) -> "RollbackPlan":
         return replace(self, notes=[*self.notes, *notes])
@@ -185,7 +190,6 @@ def _with_groups(
         way_back = group.way_back if is_repair else _after_rollback(group, goal, ledger)
         least = group.least_change_to(goal)
         least = replace(least, config=goal.config) if is_named else least
-        # No tag is expected: the plan has just looked for rivals, and ours may have been removed or may lag.
         update.append(GroupChange(group, Goal(least), progress, way_back, is_guarded=False))
     if failed:
         stranded += [one.name for one in unmoved if _is_unproven(one, is_alone=len(unmoved) == len(update))]

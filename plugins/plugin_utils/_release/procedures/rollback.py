@@ -47,6 +47,7 @@ def rollback(journal: Journal) -> Procedure[Ending]:
         return Ending(Status.STOPPED, str(error), ok=False)
     except RolloutError as error:
         return Ending(Status.FAILED, str(error), ok=False)
+    plan = plan.guarded()
     if plan.is_idle and (drifted := survey(journal.manifest, Ledger(clouds)).drifted):
         plan = plan.noting(f"Drifted, and left so: {listing(drifted)}.")
     return (yield from _carry_out(journal, plan, clouds, reason=""))

@@ -10,7 +10,7 @@ from ..module_utils._module import Json
 from ..plugin_utils._release.loading import load_release
 from ..plugin_utils._release.model import Request
 from ..plugin_utils._release.variables import Variables, misspelt
-from ..plugin_utils._running import plain
+from ..plugin_utils._running import plain, spare_the_collector
 
 
 class ActionModule(ActionBase):
@@ -18,6 +18,7 @@ class ActionModule(ActionBase):
 
     def run(self, tmp: str | None = None, task_vars: Json | None = None) -> Json:
         super().run(tmp, task_vars)
+        spare_the_collector()
         task_vars, inputs = task_vars or {}, plain(self._task.args["inputs"])
         if "release_event" in task_vars:
             # A failed task still registers, so this keeps what the run around the hook has loaded.

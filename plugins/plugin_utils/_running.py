@@ -1,5 +1,6 @@
 """The action plugins that run our modules: in Ansible's own worker where they can, and again while a module waits."""
 
+import gc
 import importlib
 import io
 import json
@@ -59,6 +60,7 @@ class ModuleAction(ActionBase):
                     module, dict(arguments), task_vars=task_vars, wrap_async=bool(self._task.async_val)
                 )
             )
+        spare_the_collector()
         main = importlib.import_module(f"..modules.{module.removeprefix(_COLLECTION)}", __package__).main
         arguments = dict(arguments)
         self._update_module_args(module, arguments, task_vars)
@@ -88,6 +90,12 @@ class ModuleAction(ActionBase):
 
 class WaitingAction(ModuleAction):
     _supports_async = False  # It is the action that waits.
+
+
+def spare_the_collector() -> None:
+    """A worker is short-lived, and would otherwise walk all that it has inherited, and the SDKs, again and again."""
+    gc.freeze()
+    gc.set_threshold(200_000)
 
 
 def until_done(run_once: Callable[[Json], Json], arguments: Json, pause: Callable[[str, float], bool]) -> Json:

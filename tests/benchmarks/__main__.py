@@ -9,7 +9,7 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import deploys, releases, tags
+from tests.benchmarks import deploys, guard, judges, releases, tags
 from tests.benchmarks.bench import Bench
 from tests.playbook import ROOT
 from tests.sandbox import Sandbox
@@ -32,6 +32,9 @@ BENCHMARKS = {
     "deploy": deploys.deploy,
     "release-unchanged": releases.unchanged,
     "release-changed": releases.changed,
+    "release-shares": releases.shares,
+    "judges": judges.judges,
+    "guard": guard.guard,
     "manifests": manifests,
 }
 

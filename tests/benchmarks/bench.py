@@ -36,6 +36,8 @@ class Figures:
     requests: int
     busiest_minute: int
     tasks: int
+    steps: int
+    lines: int
     cpu: float
     wall: float
     megabytes: float
@@ -90,6 +92,8 @@ class Bench:
             "requests": len(times),
             "busiest_minute": max((sum(start <= time < start + 60 for time in times) for start in times), default=0),
             "tasks": len(re.findall(r"^TASK \[", output, re.MULTILINE)),
+            "steps": output.count("=> (item="),
+            "lines": len(output.splitlines()),
         }
 
 

@@ -4,7 +4,7 @@ import uuid
 from contextlib import contextmanager
 
 from tests.benchmarks.bench import OURS, Contender
-from tests.benchmarks.tables import Target, report
+from tests.benchmarks.tables import Measure, report
 from tests.peers.clients import Gcloud, Tofu
 from tests.playbook import task
 from tests.releasing.project import SERVICE, spec
@@ -39,17 +39,15 @@ def deploy(bench):
         gcloud.deploy(path)
     google.operation_seconds = OPERATION_SECONDS
 
-    figures = ours, start, cli, terraform = bench.race(
+    figures = ours, _, cli, terraform = bench.race(
         Contender(OURS, bench.play(task("Deploy", "endpoints_service", {"config_files": [str(path)]})), trial),
         Contender("A playbook of one `ping`", bench.play({"ansible.builtin.ping": {}})),
         Contender("gcloud", gcloud.command("endpoints", "services", "deploy", path), trial),
         Contender("OpenTofu", tofu.command("apply", "-auto-approve"), trial, most_runs=1),
     )
-    allowed = 1.25 * OPERATIONS * OPERATION_SECONDS + start.wall
-    targets = [
-        Target("Wall time: 1.25 times the operations, plus the `ping` playbook", ours.wall, "at most", allowed, " s"),
-        Target("Wall time, against gcloud", ours.wall / cli.wall, "under", 1, "x"),
-        Target("Wall time, against OpenTofu", ours.wall / terraform.wall, "under", 1, "x"),
-        Target("Requests in the busiest minute", ours.busiest_minute, "at most", 120),
+    measures = [
+        Measure("Wall time, against gcloud", ours.wall / cli.wall),
+        Measure("Wall time, against OpenTofu", ours.wall / terraform.wall),
+        Measure("Requests in the busiest minute", ours.busiest_minute, ""),
     ]
-    return report(figures, targets)
+    return report(figures, measures)

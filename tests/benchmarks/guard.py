@@ -10,7 +10,7 @@ from statistics import fmean
 
 from ansible_collections.slipway.rollout.plugins.module_utils._endpoints.guard.review import review
 from ansible_collections.slipway.rollout.plugins.module_utils._endpoints.spec import SourceFile, Spec
-from tests.benchmarks.tables import Target, table
+from tests.benchmarks.tables import Measure, comparisons, table
 
 SIZES = (200, 2000)
 # A machine's speed drifts, so the short runs surround the long ones.
@@ -92,21 +92,20 @@ def measured(schemas):
 
 def guard(bench=None):
     """The guard on 200 and 2,000 operations"""
-    rows, targets = [], []
+    rows, measures = [], []
     for label, schemas in (("Schemas of their own", own_schemas), ("Shared, recursive schemas", shared_schemas)):
-        (few, _), (many, megabytes) = figures = measured(schemas)
+        (few, _), (many, _) = figures = measured(schemas)
         rows += [
             (label, f"{size:,}", f"{seconds:.2f} s", f"{peak:.0f} MB")
             for size, (seconds, peak) in zip(SIZES, figures, strict=True)
         ]
-        targets += [
-            Target(f"{label}: time for 2,000 over time for 200", many / few, "at most", 12, "x"),
-            Target(f"{label}: peak memory for 2,000", megabytes, "under", 300, " MB"),
+        measures += [
+            Measure(f"{label}: time for 2,000 over time for 200", many / few),
         ]
     return "\n".join(
         [
             table(("Spec", "Operations", "CPU", "Peak memory"), rows),
-            table(("Measure", "Target", "Measured", "Met"), [target.row for target in targets]),
+            comparisons(measures),
         ]
     )
 

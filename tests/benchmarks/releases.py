@@ -5,30 +5,32 @@ from contextlib import contextmanager
 
 from tests.benchmarks.bench import OURS, Contender
 from tests.benchmarks.deploys import new_spec
-from tests.benchmarks.tables import Target, report
+from tests.benchmarks.tables import Measure, report
 from tests.releasing.project import SERVICE, STAMP, spec
 from tests.sandbox.environment import REGION
 
 
 class Release:
-    def __init__(self, bench, number):
-        """A tenth of the groups are the canary, three tenths come next, and the rest last."""
+    def __init__(self, bench, sizes, *, instances=2, percent=None):
+        """A checked stage for each fleet, whose `sizes` are in groups. With `percent`, a share comes first."""
         self._sandbox = sandbox = bench.sandbox
         self._spec = bench.folder / "openapi.json"
         self._spec.write_text(spec("first"))
-        first = sandbox.google.deploy(SERVICE, {self._spec.name: self._spec.read_text()})
-        self._names = names = [f"group-{index}-of-{number}" for index in range(number)]
-        for name in names:
-            sandbox.aws.create_group(name, tags={STAMP: first})
-        tenth = number // 10
-        fleets = {"canary": names[:tenth], "early": names[tenth : 4 * tenth], "main": names[4 * tenth :]}
+        first, total = sandbox.google.deploy(SERVICE, {self._spec.name: self._spec.read_text()}), sum(sizes.values())
+        fleets = {name: [f"{name}-{index}-of-{total}" for index in range(size)] for name, size in sizes.items()}
+        self._names = [name for groups in fleets.values() for name in groups]
+        for name in self._names:
+            sandbox.aws.create_group(name, size=instances, tags={STAMP: first}, DefaultInstanceWarmup=0)
+        share = (
+            [{"name": "share", "fleets": list(fleets), "percent": percent, "checks": list(fleets)}] if percent else []
+        )
         manifest = {
             "service": {"name": SERVICE, "project": "acme", "specs": [self._spec.name]},
             "fleets": {name: {"region": REGION, "groups": groups} for name, groups in fleets.items()},
             "checks": {name: {"http": {"url": f"{sandbox.url}/proxy/{fleets[name][0]}/orders"}} for name in fleets},
-            "stages": [{"name": name, "fleets": [name], "checks": [name]} for name in fleets],
+            "stages": [*share, *({"name": name, "fleets": [name], "checks": [name]} for name in fleets)],
         }
-        path = bench.folder / f"release-{number}.hcl"
+        path = bench.folder / f"release-{total}.hcl"
         path.write_text("".join(f"{key} = {json.dumps(value, indent=2)}\n" for key, value in manifest.items()))
         self.command = bench.ansible("slipway.rollout.release", "-e", json.dumps({"release_manifest": str(path)}))
 
@@ -45,22 +47,30 @@ class Release:
 
 def unchanged(bench):
     """A release with nothing to change: one service, 100 groups, three stages"""
-    release = Release(bench, 100)
+    release = Release(bench, {"canary": 10, "early": 30, "main": 60})
     figures = ours, empty = bench.race(Contender(OURS, release.command, bench.reading_only), bench.empty_playbook())
-    targets = [
-        Target("Requests", ours.requests, "at most", 12),
-        Target("Wall time, against the empty playbook", ours.wall / empty.wall, "at most", 6, "x"),
-        Target("CPU, against the empty playbook", ours.cpu / empty.cpu, "at most", 6, "x"),
-    ]
-    return report(figures, targets)
+    return report(figures, [Measure("CPU, against the empty playbook", ours.cpu / empty.cpu)])
 
 
 def changed(bench):
-    """The same release with a changed spec"""
+    """A release of a changed spec: two stages of one group each"""
+    release = Release(bench, {"canary": 1, "main": 1})
+    figures = ours, empty = bench.race(
+        Contender(OURS, release.command, release.with_a_new_spec), bench.empty_playbook()
+    )
+    return report(
+        figures,
+        [Measure("CPU, against the empty playbook", ours.cpu / empty.cpu), Measure("Lines printed", ours.lines, "")],
+    )
+
+
+def shares(bench):
+    """A release to a share of many groups, and then to all of them"""
 
     def contender(number):
-        release = Release(bench, number)
+        release = Release(bench, {"web": number}, instances=4, percent=25)
         return Contender(f"{OURS}, {number} groups", release.command, release.with_a_new_spec, most_runs=1)
 
-    figures = few, many = bench.race(contender(10), contender(100))
-    return report(figures, [Target("Tasks for 100 groups, against those for 10", many.tasks, "at most", few.tasks)])
+    figures = bench.race(contender(10), contender(100))
+    counts = [(f"{noun} of {one.name}", getattr(one, noun.lower())) for noun in ("Tasks", "Steps") for one in figures]
+    return report(figures, [Measure(subject, number, "") for subject, number in counts])

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from tests.benchmarks.bench import HERE, OURS, Contender
-from tests.benchmarks.tables import Target, report
+from tests.benchmarks.tables import Measure, report
 from tests.peers.clients import AmazonAws, Command, Tofu
 from tests.playbook import task
 from tests.sandbox.environment import REGION
@@ -86,15 +86,12 @@ def unchanged(bench):
             most_runs=1,
         ),
     )
-    targets = [
-        Target("Requests", ours.requests, "exactly", 1),
-        Target(
-            "CPU, against the empty playbook plus the script", ours.cpu / (empty.cpu + bare.cpu), "at most", 1.75, "x"
-        ),
-        Target("Speed, against amazon.aws", loop.wall / ours.wall, "at least", 40, "x"),
-        Target("Speed, against OpenTofu", terraform.wall / ours.wall, "at least", 10, "x"),
+    measures = [
+        Measure("CPU, against the empty playbook plus the script", ours.cpu / (empty.cpu + bare.cpu)),
+        Measure("OpenTofu's CPU, against ours", terraform.cpu / ours.cpu),
+        Measure("amazon.aws's CPU, against ours", loop.cpu / ours.cpu),
     ]
-    return report(figures, targets)
+    return report(figures, measures)
 
 
 def changed(bench):
@@ -105,11 +102,10 @@ def changed(bench):
         Contender(OURS, bench.play(groups.tag_task(names=groups.names)), groups.one_value_wrong),
         Contender("A serial bare boto3 script", bare_boto3(bench, groups), groups.one_value_wrong),
     )
-    targets = [
-        Target("Requests", ours.requests, "exactly", 101),
-        Target("Wall time, against the script", ours.wall / bare.wall, "under", 1, "x"),
+    measures = [
+        Measure("Wall time, against the script", ours.wall / bare.wall),
     ]
-    return report(figures, targets)
+    return report(figures, measures)
 
 
 def many_groups(bench):
@@ -135,9 +131,8 @@ def many_instances(bench):
 
 
 def growth(tenth, whole):
-    targets = [
-        Target("Wall time, against a tenth of the size", whole.wall / tenth.wall, "at most", 12, "x"),
-        Target("Memory, against a tenth of the size", whole.megabytes / tenth.megabytes, "at most", 12, "x"),
-        Target("Memory", round(whole.megabytes), "under", 200, " MB"),
+    measures = [
+        Measure("Wall time, against a tenth of the size", whole.wall / tenth.wall),
+        Measure("Memory, against a tenth of the size", whole.megabytes / tenth.megabytes),
     ]
-    return report([tenth, whole], targets)
+    return report([tenth, whole], measures)

@@ -141,6 +141,7 @@ class Sight:
         missing = [key for key in goal.tags if key not in tags]
         if missing and GROUP_NAME_KEY not in tags:
             return LAG_SECONDS
+        missing = [key for key in missing if goal.tags[key] is not None]
         if new and any(goal.rest_tags.get(key, key) for key in missing):
             return LAG_SECONDS
         unexpected = (key for key in missing if goal.tags_before.get(key) and goal.rest_tags.get(key, key))

@@ -247,6 +247,7 @@ def _encode(fields: list[tuple[str, object]]) -> str:
 
 def _fit(fields: list[tuple[str, object]], *, optional: list[tuple[str, object]]) -> str:
     for field in optional:
-        if len(_encode([*fields, field])) <= _LONGEST_TAG:
-            fields = [*fields, field]
+        if len(_encode([*fields, field])) > _LONGEST_TAG:
+            break
+        fields = [*fields, field]
     return _encode(fields)

@@ -188,7 +188,11 @@ class Walk:
         approve = [stage.name for stage in self.stages if self.random.random() < 0.6]
         ending = self._run("release", self.version, approve=approve)
         # Much happens while a release waits at its gate, or lies killed.
-        if (ending is None or ending.status is Status.AWAITING_APPROVAL) and self.random.random() < 0.6 and not self.is_running:
+        if (
+            (ending is None or ending.status is Status.AWAITING_APPROVAL)
+            and self.random.random() < 0.6
+            and not self.is_running
+        ):
             meddling = ("edit_check", "edit_check", "edit_stages", "add_group", "restamp", "strip", "status")
             getattr(self, self.random.choice(meddling))()
             self.release() if self.random.random() < 0.75 else self.rollback()

@@ -4,7 +4,7 @@ import pytest
 
 from tests.modules import call
 from tests.releasing.crashes import stop_in_process
-from tests.releasing.project import STAMP
+from tests.releasing.project import SERVICE, STAMP, spec
 
 
 def once_during(project, stage, act):
@@ -108,3 +108,35 @@ def test_a_gate_guards_later_stages_although_its_own_fleet_has_no_change(project
     project.simulate("release").ended("awaiting_approval", ok=True)
     assert project.templates("main") == {"1"}
     project.simulate("release", approve="canary").ended("released", ok=True)
+
+
+def test_after_someone_elses_deploy_a_failed_canary_leaves_the_groups_that_it_never_reached(project, sandbox):
+    project.pin(2)
+    project.simulate("release").ended("released", ok=True)
+    sandbox.google.deploy(SERVICE, {"theirs.json": spec("theirs")})
+    before = sandbox.aws.instances("main")
+    project.write_spec("bad")
+    assert "on another config: main" in project.simulate("release").ended("rolled_back", ok=False).message
+    assert sandbox.aws.instances("main") == before
+
+
+def test_reverting_a_commit_at_the_gate_takes_its_template_back_too(project):
+    project.manifest["stages"][1]["approval"] = True
+    project.pin(2)
+    project.simulate("release").ended("awaiting_approval", ok=True)
+    project.pin(None)
+    project.write_spec("v1")
+    project.simulate("release").ended("released", ok=True)
+    assert (project.everywhere(), project.templates("canary")) == ({"v1"}, {"1"})
+
+
+def test_the_advice_after_a_rollback_never_names_the_config_that_was_escaped_from(project):
+    escaped = project.simulate("release").config_id
+    project.simulate("rollback").ended("rolled_back", ok=True)
+    assert escaped not in project.simulate("rollback").ended("unchanged", ok=True).message
+
+
+def test_a_rollback_names_the_instances_that_it_may_not_replace(project):
+    stop_in_process(project, writes=5)
+    project.manifest["fleets"]["canary"]["refresh"] = False
+    assert "keeps 2 instances on another version" in project.simulate("rollback").ended("rolled_back", ok=True).message

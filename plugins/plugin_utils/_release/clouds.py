@@ -111,6 +111,10 @@ class Group:
     def count(self, version: Version) -> int:
         return sum(cohort.count for cohort in self.cohorts if cohort.meets(version) and not cohort.warm)
 
+    def to_be_checked(self, goal: Version) -> int:
+        """The instances that will run the goal once a stage has updated the group."""
+        return sum(one.count for one in self.cohorts if not one.warm and (not one.spared or one.meets(goal)))
+
     def outdated(self, goal: Version) -> int:
         if not self.fleet.refresh:
             return 0

@@ -121,7 +121,7 @@ class WayBack:
     version: Version = Version()
     stamp: str | None = None  # The group's stamp before the release. It is part of the plan's checksum.
     before_repair: Version | None = None  # Where a failed repair goes. `version` stays the release's.
-    overtaken: Version | None = None  # The target of an unfinished release that this one replaced. It may yet finish.
+    overtaken: Version | None = None  # The target of the release that this one, or a rollback, has replaced.
     earlier: tuple[Version, ...] = ()  # The ways back of the releases before, newest first.
     image: str | None = None  # That of `version`, for people to read.
 

@@ -37,6 +37,13 @@ class GroupChange:
         records = {WAY_BACK_TAG: self.way_back, PROGRESS_TAG: self.progress}
         return {key: record.encode() for key, record in records.items() if record}
 
+    def kept_on_the_release(self, seen: Group) -> int:
+        """In a rollback, the instances that run what is being undone, and that the preferences say to leave."""
+        if not (self.progress and self.way_back and (undone := self.way_back.overtaken)):
+            return 0
+        spared = (one for one in seen.cohorts if one.spared and seen.fleet.refresh)
+        return sum(one.count for one in spared if one.meets(undone) and not one.meets(self.progress.target))
+
     def tag_plan(self, *, described: bool) -> TagPlan:
         """Raises for what AWS would refuse, so that a plan fails where the release would."""
         fleet, config = self.group.fleet, self.goal.version.config

@@ -86,7 +86,7 @@ def warnings(plan: ReleasePlan) -> Iterator[str]:
 
 def no_instances(stage: str) -> str:
     return (
-        f'Stage "{stage}" has no instance, so its checks would prove nothing. '
+        f'Stage "{stage}" has no instance that would run the release, so its checks would prove nothing. '
         "Start one, or set allow_empty = true on the stage."
     )
 

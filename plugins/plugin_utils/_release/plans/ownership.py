@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from ....module_utils._endpoints.history import main_config
 from ....module_utils._errors import ConflictError, RolloutError
 from ....module_utils._words import listing
 from ..clouds import Clouds, Group
@@ -55,7 +54,7 @@ def undo_on_request(target: Target, clouds: Clouds, request: Request, *, cannot_
         return RollbackPlan(untold=ahead, notes=["No record says what they ran before the manifest's version."])
     if request.unfinished_only:
         return RollbackPlan(notes=["No release is unfinished."])
-    older = clouds.history.config_before(main_config(ledger.traffic))
+    older = _config_before_it_first_served(ledger)
     advice = f"set release_rollback_to={older}" if older else "release the version that you want"
     finished = ledger.last_finished
     if ledger.latest and ledger.latest[1] in ledger.undone:
@@ -65,9 +64,8 @@ def undo_on_request(target: Target, clouds: Clouds, request: Request, *, cannot_
     if not (
         finished and ledger.latest and ledger.latest[1] == finished.release and target.is_same_as(finished, ledger)
     ):
-        return RollbackPlan(
-            notes=[f"No release is unfinished, and the latest is not of this manifest. To go back, {advice}."]
-        )
+        latest = "the latest is not of this manifest" if finished else "no finished one is on record"
+        return RollbackPlan(notes=[f"No release is unfinished, and {latest}. To go back, {advice}."])
     ledger = Ledger(clouds, undoing=finished.release)
     if restamped := _restamped(ledger):
         return RollbackPlan(notes=[restamped])
@@ -79,6 +77,13 @@ def undo_on_request(target: Target, clouds: Clouds, request: Request, *, cannot_
     return replace(
         plan, untold=[*plan.untold, *(name for name in unrecorded if name not in planned and not plan.shift)]
     )
+
+
+def _config_before_it_first_served(ledger: Ledger) -> str | None:
+    """Not simply the last other one, which after a rollback is the one that was just escaped from."""
+    oldest_first = [entry.config for entry in reversed(ledger.settled)]
+    position = oldest_first.index(oldest_first[-1]) if oldest_first else 0
+    return oldest_first[position - 1] if position else None
 
 
 def _undo_unfinished(

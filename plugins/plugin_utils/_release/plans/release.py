@@ -41,7 +41,7 @@ class StagePlan:
     def is_empty(self) -> bool:
         """Its checks would measure nothing."""
         stage = self.stage
-        has_instances = any(change.group.size for change in self.update)
+        has_instances = any(change.group.to_be_checked(change.goal.version) for change in self.update)
         return bool(stage.checks and stage.fleets) and not has_instances and not stage.allow_empty
 
 
@@ -74,7 +74,7 @@ class ReleasePlan:
 
 
 def plan_release(target: Target, ledger: Ledger, request: Request) -> ReleasePlan:
-    return _Planner(Attempt(target, ledger), request).plan()
+    return _Planner(Attempt(target.undoing_abandoned_pins(ledger), ledger), request).plan()
 
 
 class _Planner:

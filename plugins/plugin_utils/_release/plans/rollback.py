@@ -35,7 +35,7 @@ class RollbackPlan:
         return [
             replace(change, progress=replace(begun, state=State.REVERTED), expected=begun.encode(), is_guarded=True)
             for change in self.update
-            if (begun := change.progress)
+            if (begun := change.progress) and not change.kept_on_the_release(change.group)
         ]
 
     def guarded(self) -> "RollbackPlan":
@@ -86,7 +86,7 @@ def undo(
             left.append(f"{group.name} ({group.stamp})")
     plan = _with_groups(plan, goals, target, ledger, release, failed)
     if left:
-        plan = plan.noting(f"Left as someone else stamped them: {listing(left)}.")
+        plan = plan.noting(f"Left as they were, on another config: {listing(left)}.")
     if not plan.shift and plan.update and config and ledger.baseline and main_config(ledger.baseline) != config:
         plan = plan.noting(f"The traffic stays at {describe_traffic(ledger.traffic)}, which someone else rolled out.")
     return plan
@@ -139,8 +139,12 @@ def _goal_without_a_record(
 ) -> Version | None:
     """For a group with no open record: it joined later, lost its tags, or is on an older version."""
     record = group.progress
+    # Only a move of our own can owe it that. After someone else's deploy, a group that no stage has reached stays.
+    is_owed = is_a_release and any(
+        one.marker and not one.marker.is_provisional for one in (*ledger.provisional, *ledger.baseline_entries)
+    )
     is_where_we_put_it = bool(record and not record.repair and group.stamp == record.target.config)
-    if config and (group.has_config(unwanted) or (is_a_release and is_where_we_put_it and group.stamp != config)):
+    if config and (group.has_config(unwanted) or (is_owed and is_where_we_put_it and group.stamp != config)):
         told = target.template_with(group, config, ledger)
         return Version(config, told if told or group.fleet.pin_or_image else (group.running() or Version()).template)
     for sibling in siblings(group, ledger) if record is None else ():
@@ -233,6 +237,7 @@ def _after_rollback(group: Group, goal: Version, ledger: Ledger) -> WayBack:
     return WayBack(
         goal,
         kept.stamp if ledger.is_open(group) else group.stamp,
+        overtaken=record.target if record and ledger.is_open(group) and not record.is_backward else kept.overtaken,
         earlier=earlier[-4:],
         image=group.images.get(goal.template or "") if group.fleet.image else None,
     )

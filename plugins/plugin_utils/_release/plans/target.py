@@ -1,6 +1,6 @@
 """What a manifest releases, and whether a release on record is the same one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..clouds import Group
@@ -15,6 +15,7 @@ NEW_TEMPLATE = "new"  # Stands for the version that an image is about to get.
 class Target:
     manifest: Manifest
     config: str | None
+    restored: dict[tuple[str, str], str] = field(default_factory=dict)  # Template versions, by group.
 
     @cached_property
     def digest(self) -> str:
@@ -23,10 +24,18 @@ class Target:
 
     def version(self, group: Group) -> Version:
         if not (image := group.fleet.image):
-            return Version(self.config, group.fleet.pin)
+            return Version(self.config, group.fleet.pin or self.restored.get(group.identity))
         # A rollback's read does not look for the version, but has the image of the one that the group launches.
         launched = group.template_number if group.images.get(group.template_number or "") == image else None
         return Version(self.config, group.image_version or launched or NEW_TEMPLATE)
+
+    def undoing_abandoned_pins(self, ledger: Ledger) -> "Target":
+        """With no pin, a template version that an unfinished release has brought goes back. It was never released."""
+        moved = (one for one in ledger.open_groups if one.progress and one.progress.target.template)
+        ways_back = {
+            one.identity: one.least_change_to(ledger.way_back(one)) for one in moved if not one.fleet.pin_or_image
+        }
+        return replace(self, restored={group: back.template for group, back in ways_back.items() if back.template})
 
     def is_in(self, record: Progress, group: Group) -> bool:
         """Whether the record is of this version."""

@@ -180,7 +180,8 @@ class _Release:
         (read,) = yield from self._journal.perform(
             "Look for instances to check", [steps.read_fleets(manifest, details=False)]
         )
-        if not any(group.size for group in groups_in(read.returned, manifest) if group.fleet.name in plan.stage.fleets):
+        groups = (group for group in groups_in(read.returned, manifest) if group.fleet.name in plan.stage.fleets)
+        if not any(group.to_be_checked(self._plan.attempt.target.version(group)) for group in groups):
             raise StepError(None, Result(error=hazards.no_instances(plan.stage.name)))
 
     def _what_is_not_so(self, results: list[Result]) -> Procedure[str | None]:

@@ -17,7 +17,7 @@ from ..plans.rollback import RollbackPlan, go_back_to
 from ..plans.status import survey
 from ..plans.target import Target
 from ..reports.groups import update_title
-from ..reports.rollback import describe_rollback, rollback_notes, rollback_parts
+from ..reports.rollback import describe_rollback, protected_notes, rollback_notes, rollback_parts
 from .reading import clouds_from, read_for_recovery, reads, until_as_expected, with_doubts
 
 _NEVER_SUBMITTED = ""  # In place of the manifest's config ID. It equals no other.
@@ -101,22 +101,23 @@ def _carry_out(journal: Journal, plan: RollbackPlan, clouds: Clouds, *, reason: 
         title = f"Set the traffic back to {describe_traffic(plan.shift.after)}"
         writes.append(steps.move_traffic(manifest.service, plan.shift, title, is_guarded=False))
     if plan.update:
-        writes += [
-            steps.update_groups(update_title(plan.update), plan.update, manifest.longest_timeout, is_rollback=True),
-            steps.record_on_groups("Record which groups are back", plan.record, keep_going=True),
-        ]
+        writes.append(
+            steps.update_groups(update_title(plan.update), plan.update, manifest.longest_timeout, is_rollback=True)
+        )
+    if plan.record:
+        writes.append(steps.record_on_groups("Record which groups are back", plan.record, keep_going=True))
     results = yield from journal.perform(
         "Roll back, traffic first", [*(step.optional() for step in writes), *reads(manifest)]
     )
     failures = [result for result in results[: len(writes)] if result.error is not None]
     after = clouds_from(manifest, results)
     if not failures:
-        after, _ = yield from until_as_expected(
-            journal, results, lambda seen: rollback_parts(split_rollback(plan, seen)[1])
-        )
+        after, _ = yield from until_as_expected(journal, results, lambda seen: _lagging(plan, seen))
     done, left = split_rollback(plan, after)
     # Recording fails for each group that did not get back, which says nothing new.
-    causes = failures[:-1] if len(failures) > 1 and failures[-1] is results[len(writes) - 1] else failures
+    causes = (
+        failures[:-1] if plan.record and len(failures) > 1 and failures[-1] is results[len(writes) - 1] else failures
+    )
     moved = moved_meanwhile(plan, clouds, after)
     if moved or any(result.cause == "conflict" for result in causes):
         meanwhile = moved and f"Someone else has changed {listing(moved)} meanwhile."
@@ -126,9 +127,23 @@ def _carry_out(journal: Journal, plan: RollbackPlan, clouds: Clouds, *, reason: 
     gaps = Clouds(gaps=tuple({gap.subject: gap for gap in (*after.gaps, *clouds.gaps)}.values()))
     return (
         yield from _with_hook(
-            journal, _ending(journal, done, reason, [one.error or "" for one in causes], rollback_parts(left), gaps)
+            journal,
+            _ending(
+                journal,
+                done,
+                reason,
+                [*(one.error or "" for one in causes), *protected_notes(left)],
+                rollback_parts(left),
+                gaps,
+            ),
         )
     )
+
+
+def _lagging(plan: RollbackPlan, seen: Clouds) -> list[str]:
+    """What is not back, unless the reason is known."""
+    _, left = split_rollback(plan, seen)
+    return [] if protected_notes(left) else rollback_parts(left)
 
 
 def _ending(

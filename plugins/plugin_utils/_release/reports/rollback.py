@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ....module_utils._endpoints.history import describe_traffic
-from ....module_utils._words import listing
+from ....module_utils._words import count, listing
 from ..plans.rollback import RollbackPlan
 from ..records import NO_STAMP
 from .groups import describe_groups
@@ -23,16 +23,29 @@ def rollback_parts(plan: RollbackPlan) -> list[str]:
         group, version = change.group, change.goal.version
         image = group.fleet.image and group.images.get(version.template or "")
         parts = ["no stamp" if version.config == NO_STAMP else None, f"{version} ({image})" if image else str(version)]
+        if change.progress and not any(parts):
+            parts = [str(change.progress.target)] if change.kept_on_the_release(group) else []
         if (goal := " and ".join(filter(None, parts))) and group.name not in (*plan.stranded, *plan.unmoved):
             names.setdefault(goal, []).append(group.name)
     moves = [f"traffic to {describe_traffic(plan.shift.after)}"] if plan.shift else []
     return [*moves, *(f"{listing(groups, 100)} to {version}" for version, groups in names.items())]
 
 
+def protected_notes(left: RollbackPlan) -> list[str]:
+    return [
+        f"{change.group.name} keeps {count(number, 'protected or Standby instance')} on the release. "
+        "Free them, or stop ignoring them in the fleet's preferences."
+        for change in left.update
+        if (number := change.kept_on_the_release(change.group))
+    ]
+
+
 def rollback_notes(plan: RollbackPlan) -> Iterator[str]:
     for change in plan.update:
         if change.group.follows_an_alias and change.goal.version.template:
             yield f"{change.group.name} no longer follows {change.group.template}."
+        if not change.group.fleet.refresh and (others := change.group.size - change.group.count(change.goal.version)):
+            yield f"{change.group.name} has refresh = false, and keeps {count(others, 'instance')} on another version."
     if plan.stranded:
         yield (
             f"There is nothing to go back to for {listing(plan.stranded)}: this is a first release, or that version "

@@ -102,7 +102,9 @@ class Group:
         """What most instances run. With none, or with refresh = false, what the group launches."""
         if not (self.fleet.refresh and self.size):
             return Version(self.stamp, self.template_number or _commonest(self._templates(self.cohorts)))
-        cohorts = [one for one in self.cohorts if not one.warm and not (other_than and one.meets(other_than))]
+        serving = [one for one in self.cohorts if not one.warm]
+        serving = [one for one in serving if not one.spared] or serving  # A release may have left those behind.
+        cohorts = [one for one in serving if not (other_than and one.meets(other_than))]
         if not cohorts:
             return None
         config = _commonest((cohort.version.config, cohort.count) for cohort in cohorts)

@@ -177,7 +177,7 @@ class Ledger:
         if self.is_open(group):
             versions = [*known, finished]
         else:
-            versions = [group.running(), finished, *known, *(cohort.version for cohort in group.cohorts)]
+            versions = [group.running(), finished, *known, *(one.version for one in group.cohorts if not one.spared)]
         return next((one.template for one in versions if one and one.config == config and one.template), None)
 
     def _traffic_outranks(self, record: Progress, way_back: Version) -> bool:

@@ -42,6 +42,8 @@ def _differences(change: GroupChange) -> Iterator[str]:
     group, wanted = change.group, change.goal.version
     if wanted.config and not group.launches(Version(wanted.config)):
         yield f"{group.fleet.tag_key} {group.stamp or '(none)'} -> {wanted.config}"
+    elif wanted.config and group.outdated(Version(wanted.config)):
+        yield f"stays at {wanted.config}"
     is_forward = not (change.progress and change.progress.is_backward)
     described = plan_tags(group.name, group.tags, parse_tags(group.fleet.tags) if is_forward else {}, ())
     yield from (f"{key} {group.value(key) or '(none)'} -> {tag.value}" for key, tag in described.writes.items())

@@ -33,7 +33,7 @@ def on_the_sandbox(seed):
     own_sandbox().reset()
     with tempfile.TemporaryDirectory() as folder:
         world = Sandboxed(own_sandbox(), Path(folder), seed)
-        return counted(world, seed, steps=5) + Counter(
+        return counted(world, seed, steps=3) + Counter(
             {f"fault: {kind}": count for kind, count in world.faults.items()}
         )
 

@@ -21,8 +21,8 @@ major_changes:
     release role - a rollback that cannot tell which template version a group should go back to now ends ``stopped`` and
     names the group, where it said ``rolled_back``. Pin the version that you want, and release it.
   - >-
-    release role - the last task's own ``msg`` is now short. The reason is printed once, above it. In a ``rescue``, read
-    ``release_result.release_message`` in place of ``ansible_failed_result.msg``.
+    release role - the reason of a failure is printed once, and the last task's own ``msg`` only points to it. Inside a
+    block with ``rescue`` or ``always``, ``ansible_failed_result.msg`` is still the whole reason.
   - >-
     release role - it calls the modules itself, and no longer goes through the roles ``endpoints_deploy`` and
     ``fleet_update``. Their variables have no effect on a release, so use the manifest. Both roles still work on their own.

@@ -144,8 +144,10 @@ def test_a_hook_cannot_use_the_role_and_the_role_can_run_twice_in_a_play(project
     role = {"ansible.builtin.include_role": {"name": "slipway.rollout.release"}}
     (project.folder / "hook.yml").write_text(yaml.safe_dump([role]))
     variables = {"release_manifest": "release.json", "release_hook_before_stage": "hook.yml"}
-    tasks = [role | {"vars": {"release_action": "status"}}, role]
-    run = run_tasks(tasks, variables=variables, cwd=project.folder).failed()
+    rescue = [{"name": "Rescue", "ansible.builtin.debug": {"var": "ansible_failed_result.msg"}}]
+    tasks = [role | {"vars": {"release_action": "status"}}, {"block": [role], "rescue": rescue}]
+    run = run_tasks(tasks, variables=variables, cwd=project.folder).succeeded()
+    assert run["Rescue"]["ansible_failed_result.msg"] == run.stats["release_message"]
     assert "A hook cannot use the release role" in run.output
     assert run.stats["release_message"].startswith("The hook before_stage failed.")
     assert project.traffic() == {"v1": 100}

@@ -6,6 +6,7 @@ Format 2 is written, and formats 1 and 2 are read. docs/records.md describes bot
 import re
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 from urllib.parse import parse_qs, urlencode
 
 from ...module_utils._asg.tags import OUR_PREFIX
@@ -162,7 +163,7 @@ class Author:
             given = [(name, text) for name, text in texts.items() if text]
             if len(tag := _encode([("serial", self.serial), ("at", self.at), *given])) <= _LONGEST_TAG:
                 return tag
-            name, text = max(given, key=lambda field: len(urlencode([field])))
+            name, text = max(given, key=lambda field: len(_field(*field)))
             texts[name] = text[:-4][:_LONGEST_TAG] + "..."
 
     @classmethod
@@ -242,12 +243,16 @@ def _pair(version: Version) -> str:
 
 
 def _encode(fields: list[tuple[str, object]]) -> str:
-    return urlencode([("v", FORMAT), *(field for field in fields if field[1] is not None)], safe=":@/")
+    return "&".join(_field(name, str(value)) for name, value in [("v", FORMAT), *fields] if value is not None)
+
+
+@lru_cache(maxsize=1024)  # A plan encodes the same few values for each of its groups and stages.
+def _field(name: str, value: str) -> str:
+    return urlencode([(name, value)], safe=":@/")
 
 
 def _fit(fields: list[tuple[str, object]], *, optional: list[tuple[str, object]]) -> str:
-    for field in optional:
-        if len(_encode([*fields, field])) > _LONGEST_TAG:
-            break
-        fields = [*fields, field]
-    return _encode(fields)
+    """Leaves out the last optional fields, as far as that is needed."""
+    while len(text := _encode([*fields, *optional])) > _LONGEST_TAG and optional:
+        optional = optional[:-1]
+    return text

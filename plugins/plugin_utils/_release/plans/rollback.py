@@ -7,8 +7,9 @@ from ....module_utils._endpoints.history import Traffic, describe_traffic, main_
 from ....module_utils._words import listing
 from ..clouds import Group
 from ..ledger import Ledger
-from ..records import FORMAT_1_DIGEST, PROGRESS_TAG, Marker, Move, Progress, ReleaseId, State, Version, WayBack
-from .changes import Goal, GroupChange, Shift
+from ..records import PROGRESS_TAG, Marker, Move, ReleaseId, State, Version
+from .changes import GroupChange, Shift
+from .reversal import Reversal
 from .target import Target, siblings
 
 
@@ -84,7 +85,8 @@ def undo(
             goals[group] = goal
         elif is_a_release and config and group.stamp not in (None, config):
             left.append(f"{group.name} ({group.stamp})")
-    plan = _with_groups(plan, goals, target, ledger, release, failed)
+    reversals = [Reversal(group, goal, target, ledger, is_named=False) for group, goal in goals.items()]
+    plan = _with_groups(plan, reversals, release, failed)
     if left:
         plan = plan.noting(f"Left as they were, on another config: {listing(left)}.")
     if not plan.shift and plan.update and config and ledger.baseline and main_config(ledger.baseline) != config:
@@ -99,17 +101,17 @@ def go_back_to(config: str, target: Target, ledger: Ledger) -> RollbackPlan:
     away = [group for group in ledger.groups if ledger.is_open(group) or not group.is_at(Version(config))]
     if not moves and not away:
         return RollbackPlan(notes=[f"{config} already serves everywhere."])
-    goals, untold = {}, []
+    reversals, untold = [], []
     for group in away:
         is_released = _has_released_templates(group)
         template = target.template_with(group, config, ledger) if is_released or ledger.is_open(group) else None
         if template is None and ledger.is_open(group):
             template = ledger.way_back(group).template  # Whatever belongs with the config, the unfinished one does not.
             untold += [group.name] if template and is_released else []
-        goals[group] = Version(config, template)
+        reversals.append(Reversal(group, Version(config, template), target, ledger, is_named=True))
     release = _no_release(target, ledger)
     plan = RollbackPlan(Shift(ledger.traffic, traffic, Marker(release, Move.RESTORE)) if moves else None, untold=untold)
-    return _with_groups(plan, goals, target, ledger, release, None, is_named=True)
+    return _with_groups(plan, reversals, release, None)
 
 
 def _no_release(target: Target, ledger: Ledger) -> ReleaseId:
@@ -139,7 +141,7 @@ def _goal_without_a_record(
 ) -> Version | None:
     """For a group with no open record: it joined later, lost its tags, or is on an older version."""
     record = group.progress
-    # Only a move of our own can owe it that. After someone else's deploy, a group that no stage has reached stays.
+    # If we moved the traffic, it must follow. After someone else's deploy, a group that no stage has reached stays.
     is_owed = is_a_release and any(
         one.marker and not one.marker.is_provisional for one in (*ledger.provisional, *ledger.baseline_entries)
     )
@@ -156,88 +158,17 @@ def _goal_without_a_record(
     return None
 
 
-def _with_groups(
-    plan: RollbackPlan,
-    goals: dict[Group, Version],
-    target: Target,
-    ledger: Ledger,
-    release: ReleaseId,
-    failed: str | None,
-    *,
-    is_named: bool = False,
-) -> RollbackPlan:
-    update, stranded, untold, unmoved = [], list(plan.stranded), list(plan.untold), []
-    for group, goal in goals.items():
-        record = group.progress if ledger.is_open(group) else None
-        is_repair = ledger.is_under_repair(group) and not is_named
-        if record and record.target.config and not goal.config:
-            stranded.append(group.name)
-            if not is_repair:
-                continue  # A first release. Its record stays open, as it is not known to be good.
-            goal = record.target
-        elif not is_repair and not is_named:
-            goal = _with_a_newcomers_template(group, goal, ledger)
-        if not goal.template and _had_a_template_released(group, record, target):
-            goal = replace(goal, template=target.template_with(group, goal.config, ledger) if goal.config else None)
-            untold += [] if goal.template else [group.name]
-        if record and not record.is_backward and str(record.target) and goal.meets(record.target):
-            unmoved.append(group)
-        progress = Progress(
-            record.release if record and (is_repair or not ledger.stands(record.release)) else release,
-            State.REVERTING,
-            goal,
-            over=ledger.baseline_id,
-            key=record.key if record else None,
-            repair=record.repair if record and is_repair else 0,
-            failed=failed or (record.failed if record else None),
-        )
-        way_back = group.way_back if is_repair else _after_rollback(group, goal, ledger)
-        least = group.least_change_to(goal)
-        least = replace(least, config=goal.config) if is_named else least
-        update.append(GroupChange(group, Goal(least), progress, way_back, is_guarded=False))
-    if failed:
-        stranded += [one.name for one in unmoved if _is_unproven(one, is_alone=len(unmoved) == len(update))]
-    names = [] if is_named else [group.name for group in unmoved]
-    return replace(plan, update=update, stranded=list(dict.fromkeys(stranded)), untold=untold, unmoved=names)
-
-
-def _with_a_newcomers_template(group: Group, goal: Version, ledger: Ledger) -> Version:
-    """A group that joined in or after a release has no way back of its own, or only the release's own template."""
-    record, kept = group.progress, group.way_back or WayBack()
-    if not record or record.is_backward or not record.target.template or goal.config != record.target.config:
-        return goal
-    if goal.template is not None and (goal.template != record.target.template or kept.earlier):
-        return goal
-    moved = (one for one in siblings(group, ledger) if one.progress and ledger.is_open(one))
-    told = {ledger.way_back(one).template for one in moved} - {None, record.target.template}
-    own = kept.before_repair.template if kept.before_repair else None
-    return replace(goal, template=told.pop() if len(told) == 1 else goal.template or own)
-
-
-def _is_unproven(group: Group, *, is_alone: bool) -> bool:
-    """The version that it ran before has just failed on it, and nothing else explains that."""
-    record = group.progress
-    if record is None or record.state is not State.STARTED:
-        return False
-    return is_alone if record.repair else not (group.way_back and group.way_back.earlier)
-
-
-def _had_a_template_released(group: Group, record: Progress | None, target: Target) -> bool:
-    if record is None:
-        return bool(group.fleet.pin_or_image)
-    may_be_pinned = group.fleet.pin_or_image or target.manifest.unknown_target
-    return bool(record.target.template and (may_be_pinned or record.release.digest == FORMAT_1_DIGEST))
-
-
-def _after_rollback(group: Group, goal: Version, ledger: Ledger) -> WayBack:
-    """Keeps a finished version in mind, as `release_rollback_to` may ask for it again."""
-    record, kept = group.progress, group.way_back or WayBack()
-    finished = [record.target, kept.version] if record and ledger.is_finished(record) else []
-    earlier = (*kept.earlier, *(version for version in finished if version != goal and version not in kept.earlier))
-    return WayBack(
-        goal,
-        kept.stamp if ledger.is_open(group) else group.stamp,
-        overtaken=record.target if record and ledger.is_open(group) and not record.is_backward else kept.overtaken,
-        earlier=earlier[-4:],
-        image=group.images.get(goal.template or "") if group.fleet.image else None,
+def _with_groups(plan: RollbackPlan, reversals: list[Reversal], release: ReleaseId, failed: str | None) -> RollbackPlan:
+    # After a first release the record stays open, as the group is not known to be good.
+    moving = [one for one in reversals if one.is_repair or not one.has_no_config_to_go_to]
+    others_move = not all(one.is_unmoved for one in moving)
+    stranded = (
+        one for one in reversals if one.has_no_config_to_go_to or (failed and one.is_unproven(others_move=others_move))
+    )
+    return replace(
+        plan,
+        update=[one.change(release, failed) for one in moving],
+        stranded=[*plan.stranded, *(one.group.name for one in stranded)],
+        untold=[*plan.untold, *(one.group.name for one in moving if one.is_untold)],
+        unmoved=[one.group.name for one in moving if one.is_unmoved and not one.is_named],
     )

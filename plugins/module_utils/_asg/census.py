@@ -15,7 +15,7 @@ from .fleets import Fleet, Setbacks
 from .goals import Carried
 from .groups import GROUP_NAME_KEY, Group, read_instance_tags, with_warm_pool
 from .images import ImagePlan
-from .obstacles import cautions, obstacles, share_obstacles
+from .obstacles import cautions, missing_alarms, obstacles, share_obstacles
 from .preferences import treatment
 from .refresh_calls import recent_refreshes
 from .surges import Surge
@@ -142,8 +142,14 @@ def _readiness(fleet: Fleet, group: Group, image: ImagePlan) -> Json:
         found.append(str(error))
     if fleet.refresh:
         found += obstacles(group, fleet.preferences, timeout)
-        if percent and percent < 100:
+        if is_share := bool(percent and percent < 100):
             moves = any(fleet.version not in (None, version) for version in versions_running(group).values())
             found += share_obstacles(group, moves_version=moves)
+            found += missing_alarms(fleet.aws, group, fleet.preferences)
         warnings = cautions(fleet.aws, group, fleet.preferences, timeout, pinned=bool(fleet.version))
+        # A share sets the group back to the old version. One that has begun may still be finished.
+        if image.no_way_back and is_share and image.version not in set(versions_running(group).values()) - {None}:
+            found.append(f"{image.no_way_back} A share needs it, so release without percent.")
+        elif image.no_way_back:
+            warnings.append(image.no_way_back)
     return {"surge": extra, "obstacles": found, "cautions": warnings}

@@ -82,6 +82,7 @@ class Scaling:
     weighted: bool = False  # Whether capacity is counted in other units than instances.
     suspended: frozenset[str] = frozenset()
     has_warm_pool: bool = False
+    protects_new_instances: bool = False
     target_groups: tuple[str, ...] = ()
     load_balanced: bool = False
     ignores_load_balancer: bool = False
@@ -102,6 +103,7 @@ class Scaling:
             bool(weights - {"1"}) or group.get("DesiredCapacityType", "units") != "units",
             frozenset(process["ProcessName"] for process in group.get("SuspendedProcesses", ())),
             "WarmPoolConfiguration" in group,
+            group.get("NewInstancesProtectedFromScaleIn", False),
             tuple(group.get("TargetGroupARNs", ())),
             balanced,
             balanced and "ELB" not in group.get("HealthCheckType", ""),

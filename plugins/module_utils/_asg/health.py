@@ -22,13 +22,18 @@ def read_target_problems(aws: Aws, group: Group) -> Mapping[str, str] | None:
 
 
 def read_firing_alarms(aws: Aws, preferences: Json) -> list[str]:
+    return [name for name, state in read_alarms(aws, preferences).items() if state == "ALARM"]
+
+
+def read_alarms(aws: Aws, preferences: Json) -> Mapping[str, str | None]:
+    """The state of each of the preferences' alarms, or None for one that does not exist."""
     if names := preferences.get("AlarmSpecification", {}).get("Alarms"):
         with aws.unless_denied("cloudwatch:DescribeAlarms", "preferences.alarms stop only a refresh"):
             kinds = ["MetricAlarm", "CompositeAlarm"]
             found = aws.call("cloudwatch", "DescribeAlarms", AlarmNames=names, AlarmTypes=kinds)
             alarms = [alarm for kind in kinds for alarm in found.get(f"{kind}s", ())]
-            return [alarm["AlarmName"] for alarm in alarms if alarm["StateValue"] == "ALARM"]
-    return []
+            return dict.fromkeys(names) | {alarm["AlarmName"]: alarm["StateValue"] for alarm in alarms}
+    return {}
 
 
 def _problems_in(aws: Aws, arn: str, group: Group) -> dict[str, str]:

@@ -17,6 +17,7 @@ from .connection import Aws, AwsError
 from .fleets import Fleet, naming_fleet
 from .groups import Group, Template, all_groups
 from .obstacles import overriding
+from .preferences import treatment
 from .templates import Version, Versions, versions_running
 
 LATEST = "$Latest"
@@ -43,6 +44,7 @@ class ImagePlan:
     recipe: Recipe | None = None
     hold: bool = False  # The group follows $Latest of a template that is to get a version.
     obstacle: str | None = None
+    no_way_back: str | None = None  # Why the group could not launch again what it runs now.
 
 
 def plan_images(fleets: list[Fleet]) -> dict[str, ImagePlan]:
@@ -104,6 +106,7 @@ class _Finder:
 
     def __init__(self) -> None:
         self._image = cache(_read_image)
+        self._describe_image = cache(_describe_image)
         self._versions_with = cache(_read_versions_with)
         self._all_groups = cache(all_groups)
 
@@ -126,13 +129,25 @@ class _Finder:
             raise RolloutError(f"{group.name} runs version {source.version} of its template, which has been deleted.")
         if running.image_id == image_id:
             return ImagePlan(running.number)
+        no_way_back = self._no_way_back(fleet.aws, group, running)
         changes = {"ImageId": image_id, **_disks(running, image)}
         description = f"slipway.rollout: {image_id} with settings {_digest(running.data | changes)[:16]}"
         candidates = self._versions_with(fleet.aws, source.template_id, image_id)
         if made := [one.number for one in candidates if one.description == description]:
             in_use = set(versions_running(group).values())
-            return ImagePlan(max(made, key=lambda number: (number in in_use, int(number))))
-        return ImagePlan(recipe=Recipe(fleet.aws, source, changes, description))
+            return ImagePlan(max(made, key=lambda number: (number in in_use, int(number))), no_way_back=no_way_back)
+        return ImagePlan(recipe=Recipe(fleet.aws, source, changes, description), no_way_back=no_way_back)
+
+    def _no_way_back(self, aws: Aws, group: Group, running: Version) -> str | None:
+        image_id = running.image_id or ""
+        if not image_id.startswith("ami-"):  # A parameter may name it.
+            return None
+        if any(one["State"] == "available" for one in self._describe_image(aws, image_id)):
+            return None
+        return (
+            f"{group.name} could not go back to version {running.number} of its template, "
+            f"as the image {image_id} is no longer available."
+        )
 
     def followers(self, recipe: Recipe, held: set[str]) -> list[str]:
         """The groups that would launch the new version, and that we may not or cannot hold back."""
@@ -148,7 +163,8 @@ class _Finder:
 def _running(fleet: Fleet, group: Group, saved: Template) -> str:
     """What most instances run. With none to ask, or none that a release replaces, what the group launches."""
     versions = versions_running(group)
-    serving = (versions.get(one.instance_id) for one in group.instances if fleet.refresh and not one.warm)
+    moved = (one for one in group.instances if fleet.refresh and treatment(one, fleet.preferences) != "Ignore")
+    serving = (versions.get(one.instance_id) for one in moved if not one.warm)
     counts = Counter(version for version in serving if version)
     if not counts:
         return fleet.versions.number(group, saved.version)
@@ -164,14 +180,17 @@ def _disks(running: Version, image: Json) -> Json:
     return {"BlockDeviceMappings": mappings} if mappings else {}
 
 
-def _read_image(aws: Aws, image_id: str) -> Json:
+def _describe_image(aws: Aws, image_id: str) -> list[Json]:
     try:
-        images = aws.call("ec2", "DescribeImages", ImageIds=[image_id])["Images"]
+        return list(aws.call("ec2", "DescribeImages", ImageIds=[image_id])["Images"])
     except AwsError as error:
         if not error.code.startswith("InvalidAMIID"):
             raise
-        images = []
-    if not images:
+        return []
+
+
+def _read_image(aws: Aws, image_id: str) -> Json:
+    if not (images := _describe_image(aws, image_id)):
         raise RolloutError(
             f"The image {image_id} does not exist in {aws.region}, or is not shared with this account. "
             "An image has a different ID in each region."

@@ -7,6 +7,7 @@ from .._module import Json
 from .._words import count, listing
 from .connection import Aws
 from .groups import Group
+from .health import read_alarms
 from .preferences import treatment
 
 _HOUR = 3600
@@ -58,6 +59,16 @@ def share_obstacles(group: Group, *, moves_version: bool) -> list[str]:
     return found
 
 
+def missing_alarms(aws: Aws, group: Group, preferences: Json) -> list[str]:
+    """No refresh hands a share's alarms to AWS, so a misspelt one would only keep quiet."""
+    if missing := [name for name, state in read_alarms(aws, preferences).items() if state is None]:
+        return [
+            f"preferences.alarms of {group.name} names {listing(missing)}, "
+            f"which CloudWatch does not have in {aws.region}."
+        ]
+    return []
+
+
 def cautions(aws: Aws, group: Group, preferences: Json, timeout: int | None, *, pinned: bool) -> list[str]:
     found = []
     held = {
@@ -70,6 +81,11 @@ def cautions(aws: Aws, group: Group, preferences: Json, timeout: int | None, *, 
         )
     if ignored := held["Ignore"]:
         found.append(f"{group.name} keeps {count(len(ignored), 'instance')} as they are: {listing(ignored)}.")
+    if group.scaling.protects_new_instances and preferences.get("ScaleInProtectedInstances") != "Refresh":
+        found.append(
+            f"{group.name} protects its new instances from scale-in, so a rollback could not replace them. "
+            "Set scale_in_protected_instances to Refresh in preferences."
+        )
     if group.scaling.ignores_load_balancer:
         found.append(
             f"{group.name} ignores its load balancer's health checks, so AWS takes an instance that serves nothing "

@@ -53,6 +53,8 @@ class CommandCheck(Source):
             status, output = _execute(argv, env, context.params["folder"], start + self._timeout)
         except OSError as error:
             raise SourceError(f"could not start {argv[0]} ({error.strerror}: {error.filename})") from error
+        except ValueError as error:
+            raise SourceError(f"could not start {argv[0]} (a value holds a character that it cannot take)") from error
         seconds = round(time.monotonic() - start, 3)
         if status == 0:
             return Sample(Verdict.PASSED, f"{argv[0]} succeeded in {seconds:g} s", seconds)

@@ -122,7 +122,8 @@ def _read(aws: Aws, fleet: Json, *, released: bool) -> list[Members]:
         versions, members = versions_running(group), Members(aws, group, [], [])
         for one in (instance.instance_id for instance in group.instances if instance.lifecycle_state == "InService"):
             stamped = not config_id or tags[one].get(key) == config_id
-            pinned = not version or versions.get(one, version) == version
+            # No version moves an instance of an override's own template, so only a stamp can make it new.
+            pinned = not version or (versions[one] == version if one in versions else bool(config_id))
             # With nothing to tell them apart, the stage's own instances are new and all others old.
             is_new = stamped and pinned if config_id or version else released
             (members.new if is_new else members.old).append(one)

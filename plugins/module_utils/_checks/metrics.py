@@ -116,6 +116,8 @@ class MetricSource(Source):
         amount = _single(readings, f"{prefix}query", self.HINT_FOR_NO_COUNT)
         if math.isinf(amount):
             raise NoEvidenceError(f"the {prefix}query gave infinity for a count")
+        if amount < 0:
+            raise SourceError(f"the {prefix}query gave a negative number for a count")
         return amount, total
 
 
@@ -137,6 +139,8 @@ def judge_values(values: list[float], low: float | None, high: float | None) -> 
         return _measured(Verdict.FAILED, min(numbers), f" < min {low:.10g}")
     if not values or len(numbers) < len(values):
         return Sample(Verdict.INCONCLUSIVE, "the query gave NaN" if values else "the query gave no data")
+    if (low, high) != (None, None) and any(map(math.isinf, numbers)):
+        return Sample(Verdict.INCONCLUSIVE, "the query gave infinity, as a division by zero does")
     if high is not None:
         return _measured(Verdict.PASSED, max(numbers), f" <= max {high:.10g}")
     return _measured(Verdict.PASSED, min(numbers), "" if low is None else f" >= min {low:.10g}")

@@ -7,8 +7,8 @@ from .facts import LISTS
 from .placeholders import PLACEHOLDER, Values, fill
 
 _TOKEN = re.compile(
-    r"""(?:(?P<operator>=~|!~|!=|=)\s*)?(?P<string>"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`)|(?P<comment>\#.*)|"""
-    + PLACEHOLDER.pattern
+    r"""(?:(?P<operator>=~|!~|!=|=)(?:\s|\#.*\n)*)?"""
+    r"""(?P<string>"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`)|(?P<comment>\#.*)|""" + PLACEHOLDER.pattern
 )
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "y": 365 * 86400}
 _LENGTH = re.compile(rf"(\d+)({'|'.join(_SECONDS)})?")

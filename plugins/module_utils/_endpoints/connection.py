@@ -13,8 +13,6 @@ from .credentials import Authorizer, is_network_fault, load_credentials, refusal
 
 REQUEST_SECONDS = 60
 
-_credentials = load_credentials
-
 # How those names in google.api.ErrorReason start that refuse a caller whatever it asks for.
 _ABOUT_THE_CALLER = (
     "ACCESS_TOKEN_",
@@ -88,7 +86,7 @@ class Connection:
 
         self.deadline = Deadline(params["timeout"])
         self._session = requests.Session()
-        self._authorizer = Authorizer(_credentials(params))
+        self._authorizer = Authorizer(load_credentials(params))
         self._user_agent = f"{USER_AGENT} {params['env_type'] or ''}".strip()
         self._endpoints = {
             "servicemanagement": params["api_endpoint"],

@@ -11,3 +11,5 @@ minor_changes:
   - >-
     manifest lookup - HCL loads faster and no longer needs ``python-hcl2``. Remove the step that runs ``import hcl2``
     from your execution environment's definition, or its next build will fail.
+bugfixes:
+  - manifest lookup - the error for two operators in a row, as in ``!-var.pin``, no longer shows a value from context.

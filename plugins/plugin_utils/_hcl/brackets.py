@@ -1,5 +1,7 @@
 """Pairs up brackets before parsing, so that a mistake inside a pair cannot hide what follows it."""
 
+from collections.abc import Iterable
+
 from .errors import HclError, Problem, mistake, quote, refusal
 from .limits import MAX_DEPTH, TOO_DEEP
 from .scanner import Token
@@ -8,7 +10,7 @@ from .tokens import LEFTOVER, OPERAND_ENDS
 _CLOSERS = {"{": "}", "[": "]", "(": ")"}
 
 
-def nest(tokens: list[Token], problems: list[Problem]) -> list[Token]:
+def nest(tokens: Iterable[Token], problems: list[Problem]) -> list[Token]:
     """Moves what follows each opening bracket, up to and with its closer, into that bracket's token."""
     levels: list[list[Token]] = [[]]
     openings: list[Token] = []

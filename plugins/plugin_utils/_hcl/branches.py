@@ -21,8 +21,6 @@ def is_surely_bool(node: Expression) -> bool:
     """Saves evaluating the right side of && or || for its type alone."""
     if isinstance(node, nodes.Operations):
         return operators.result_type(node.rest[-1][0]) == BOOL
-    if isinstance(node, nodes.Unary):
-        return node.operators[0] == "!"
     return isinstance(node, nodes.Call) and node.function.name in ("alltrue", "anytrue", "can", "contains")
 
 
@@ -43,7 +41,8 @@ def type_of(node: Expression, evaluate: Evaluate) -> Type:
 
 def _type_despite_mistake(node: Expression, evaluate: Evaluate) -> Type:
     if isinstance(node, nodes.Operations):
-        return operators.result_type(node.rest[-1][0])
+        symbol, right = node.rest[-1]
+        return ANY if right is None else operators.result_type(symbol)
     if not isinstance(node, nodes.Conditional):
         return ANY
     # A chain of conditions is not evaluated again at each link, which would take exponential time.

@@ -23,7 +23,9 @@ def convert(value: Value, wanted: Type) -> Value:
         converted = _primitive(value, wanted)
     else:
         converted = _container(value, wanted)
-    return converted.standing_for(value)
+    converted.origin, converted.path = value.origin, value.path
+    converted.secret |= value.secret
+    return converted
 
 
 def require(value: Value, wanted: Type) -> Value:

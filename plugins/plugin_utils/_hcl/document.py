@@ -1,9 +1,9 @@
 """Evaluates a file's attributes and locals, and goes on past mistakes so that all are reported at once."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from . import nodes
-from .errors import HclError, Problem, quote
+from .errors import HclError, Problem, already_set, quote
 from .evaluate import Evaluator, Scope
 from .limits import ExhaustedError
 from .references import check_references, order_locals
@@ -22,37 +22,30 @@ def evaluate_document(
 
     Mistakes in the file's structure go to `problems`, and those in its expressions to `failures`.
     """
-    attributes, local_attributes, unreadable = _sort_out(body, problems)
-    declared = by_name(local_attributes, problems)
+    declared = by_name(_locals_in(body, problems), problems)
     names = {**dict.fromkeys(context), "local": declared}
     scope = with_locals(order_locals(declared, names, failures), context, evaluator, failures)
+    unreadable = [block.kind for block in body.blocks if block.kind.name != "locals"]
     entries = [(string(name.name, name.span), stand_in(name.span)) for name in unreadable]
+    attributes = (attribute for attribute in body.attributes if attribute.name.name != "locals")
     for name, attribute in by_name(attributes, problems).items():
         check_references(attribute.value, names, failures)
-        entries.append(
-            (string(name, attribute.name.span), evaluate_all(attribute.value, scope, name, evaluator, failures))
-        )
+        value = evaluate_all(attribute.value, scope, name, evaluator, failures)
+        entries.append((string(name, attribute.name.span), value))
     return entries
 
 
-def _sort_out(
-    body: nodes.Body, problems: list[Problem]
-) -> tuple[list[nodes.Attribute], list[nodes.Attribute], list[nodes.Name]]:
-    attributes, local_attributes, unreadable = [], [], []
-    for attribute in body.attributes:
-        if attribute.name.name != "locals":
-            attributes.append(attribute)
-            continue
-        problems.append(Problem(attribute.name.span, 'locals is a block and takes no "=". Write "locals {".'))
-        for key, value in attribute.value.entries if isinstance(attribute.value, nodes.ObjectOf) else ():
-            local_attributes.append(nodes.Attribute(nodes.Name(key.span, key.span.text), value))
+def _locals_in(body: nodes.Body, problems: list[Problem]) -> Iterator[nodes.Attribute]:
+    for name, written in body.attributes:
+        if name.name == "locals":
+            problems.append(Problem(name.span, 'locals is a block and takes no "=". Write "locals {".'))
+            for key, value in written.entries if isinstance(written, nodes.ObjectOf) else ():
+                yield nodes.Attribute(nodes.Name(key.span, key.span.text), value)
     for block in body.blocks:
         if block.kind.name == "locals":
-            local_attributes += locals_of(block, problems)
+            yield from locals_of(block, problems)
         else:
             problems.append(_not_a_block(block))
-            unreadable.append(block.kind)
-    return attributes, local_attributes, unreadable
 
 
 def locals_of(block: nodes.Block, problems: list[Problem]) -> tuple[nodes.Attribute, ...]:
@@ -73,8 +66,7 @@ def by_name(attributes: Iterable[nodes.Attribute], problems: list[Problem]) -> d
     for attribute in attributes:
         first = found.setdefault(attribute.name.name, attribute)
         if first is not attribute:
-            message = f"{quote(first.name.name)} is already set on line {first.name.span.line}. Remove one of the two."
-            problems.append(Problem(attribute.name.span, message))
+            problems.append(already_set(first.name.name, first.name.span, attribute.name.span))
     return found
 
 

@@ -44,9 +44,6 @@ class Span(NamedTuple):
         """Text from here that may be meant as a value, such as a password without its quote marks."""
         return HIDDEN if self.source.is_confidential else text
 
-    def to(self, last: "Span") -> "Span":
-        return Span(self.source, self.start, last.end)
-
     def __str__(self) -> str:
         return f"{self.source.name}:{self.line}:{self.column}"
 
@@ -98,6 +95,10 @@ def mistake(message: str, span: Span | None = None) -> HclError:
 
 def refusal(message: str, span: Span | None = None) -> RefusedError:
     return RefusedError(Problem(span, message))
+
+
+def already_set(name: str, first: Span, second: Span | None) -> Problem:
+    return Problem(second, f"{quote(name)} is already set on line {first.line}. Remove one of the two.")
 
 
 def combined(errors: Collection[HclError]) -> HclError:

@@ -112,7 +112,7 @@ class Evaluator:
         """What ${ } makes of a value."""
         if value.is_stand_in:
             raise unusable(value)
-        if value.is_null or value.is_sequence or value.is_mapping:
+        if value.is_null or value.is_collection:
             hint = "Give it a default with coalesce()." if value.is_null else "Use join() or jsonencode()."
             raise mistake(f"cannot put {describe(value)} in a string. {hint}", span)
         return self._printable(convert(value, STRING))
@@ -140,21 +140,17 @@ class Evaluator:
         values = self._all((value for _, value in node.entries), scope)
         return object_of(zip((self.typed(key, scope, STRING) for key, _ in node.entries), values, strict=True))
 
-    def _unary(self, node: nodes.Unary, scope: Scope) -> Value:
-        value = operand = self.evaluate(node.operand, scope)
-        for symbol in reversed(node.operators):
-            value = operators.unary(symbol, value)
-        return stamp(value, node.span, secret=operand.secret)
-
     def _operations(self, node: nodes.Operations, scope: Scope) -> Value:
         left = self.evaluate(node.first, scope)
         for symbol, operand in node.rest:
-            if symbol in ("&&", "||"):
+            if operand is None:
+                left = stamp(operators.unary(symbol, left), node.span, secret=left.secret)
+            elif symbol in ("&&", "||"):
                 left = self._logical(symbol, require(left, BOOL), operand, scope)
-                continue
-            right = self.evaluate(operand, scope)
-            self.budget.spend(min(left.size, right.size))
-            left = stamp(operators.binary(symbol, left, right), node.span, secret=left.secret or right.secret)
+            else:
+                right = self.evaluate(operand, scope)
+                self.budget.spend(min(left.size, right.size))
+                left = stamp(operators.binary(symbol, left, right), node.span, secret=left.secret or right.secret)
         return left
 
     def _logical(self, symbol: str, left: Value, operand: Expression, scope: Scope) -> Value:
@@ -183,17 +179,16 @@ class Evaluator:
     def _traversal(self, node: nodes.Traversal, scope: Scope) -> Value:
         namespace = scope.get(node.start.name) if isinstance(node.start, nodes.Name) else None
         if not isinstance(namespace, dict):
-            return follow(
-                self.evaluate(node.start, scope), node.steps, partial(self.evaluate, scope=scope), self.budget
-            )
-        member = namespace.get(nodes.static_key(node.steps[0]) or "")
-        if member is None:
+            start, steps = self.evaluate(node.start, scope), node.steps
+        elif member := namespace.get(nodes.static_key(node.steps[0]) or ""):
+            start, steps = member, node.steps[1:]
+        else:
             raise RefusedError  # undeclared or in a cycle, and reported as that
-        return follow(member, node.steps[1:], partial(self.evaluate, scope=scope), self.budget)
+        return follow(start, steps, partial(self.evaluate, scope=scope), self.budget)
 
     def iterations(self, loop: nodes.Loop, scope: Scope) -> Iterator[Scope]:
         collection = self.evaluate(loop.collection, scope)
-        if not (collection.is_sequence or collection.is_mapping):
+        if not collection.is_collection:
             raise mistake(f"for needs a list, set or map, but this is {describe(collection)}.", loop.collection.span)
         inner = dict(scope)
         for key, element in collection.entries():
@@ -219,15 +214,13 @@ class Evaluator:
                 size += key.size - 1
             check_size(size)
         if node.condition and not values:
-            self._check_constant_condition(node.condition, node.loop, scope)
+            # A condition that is wrong for any element is a mistake even where there is no element.
+            unknowns = dict.fromkeys((node.loop.key_name or "", node.loop.value_name), stand_in())
+            with suppress(RefusedError):
+                self.typed(node.condition, {**scope, **unknowns}, BOOL)
         if not node.key:
             return tuple_of(values)
         return object_of((key, tuple_of(group) if node.grouped else group[0]) for key, group in groups.values())
-
-    def _check_constant_condition(self, condition: Expression, loop: nodes.Loop, scope: Scope) -> None:
-        """A condition that is wrong for any element is a mistake even where there is no element."""
-        with suppress(RefusedError):
-            self.typed(condition, {**scope, loop.key_name or "": stand_in(), loop.value_name: stand_in()}, BOOL)
 
     def _call(self, node: nodes.Call, scope: Scope) -> Value:
         name = node.function.name
@@ -285,7 +278,6 @@ _HANDLERS: dict[type, Callable[[Evaluator, Any, Scope], Value]] = {
     nodes.TemplateFor: Evaluator._template_for,
     nodes.TupleOf: Evaluator._tuple,
     nodes.ObjectOf: Evaluator._object,
-    nodes.Unary: Evaluator._unary,
     nodes.Operations: Evaluator._operations,
     nodes.Conditional: Evaluator._conditional,
     nodes.Traversal: Evaluator._traversal,

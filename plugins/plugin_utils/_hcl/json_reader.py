@@ -5,13 +5,12 @@ import re
 from collections.abc import Iterator
 
 from . import numbers
-from .errors import HclError, Problem, Source, Span, mistake, quote, refusal
+from .errors import HclError, Problem, Source, Span, already_set, mistake, refusal
 from .limits import MAX_DEPTH, TOO_DEEP, check_size
-from .types import ANY, BOOL, NUMBER
-from .values import Value, object_of, string, tuple_of
+from .types import NUMBER
+from .values import KEYWORDS, Value, object_of, string, tuple_of
 
 _TOKEN = re.compile(r'"(?:[^"\\]+|\\.)*+"|[\[\]{}]|[^\s\[\]{},:]+')
-_WORDS = {"true": (BOOL, True), "false": (BOOL, False), "null": (ANY, None)}
 
 
 def read_json(source: Source, duplicates: list[Problem]) -> Value:
@@ -50,8 +49,8 @@ def _scalar(token: Span) -> Value:
     text = token.text
     if text.startswith('"'):
         return string(re.sub("[\ud800-\udfff]", "\ufffd", json.loads(text)), token)
-    if text in _WORDS:
-        value = Value(*_WORDS[text], token)
+    if text in KEYWORDS:
+        value = Value(*KEYWORDS[text], token)
     elif (amount := numbers.parse(text)) is not None:
         value = Value(NUMBER, amount, token)
     else:
@@ -65,6 +64,4 @@ def repeated_keys(keys: list[Value]) -> Iterator[Problem]:
     for key in keys:
         first = seen.setdefault(key.data, key)
         if first is not key and first.origin:
-            yield Problem(
-                key.origin, f"{quote(key.data)} is already set on line {first.origin.line}. Remove one of the two."
-            )
+            yield already_set(key.data, first.origin, key.origin)

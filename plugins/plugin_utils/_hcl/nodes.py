@@ -45,18 +45,12 @@ class Call(NamedTuple):
     expands_last: bool
 
 
-class Unary(NamedTuple):
-    span: Span
-    operators: str
-    operand: "Expression"
-
-
 class Operations(NamedTuple):
-    """Binary operators, applied from left to right. Tighter ones are nested in the operands."""
+    """Operators, applied in turn to `first`. A unary one has no other operand. Tighter ones are nested."""
 
     span: Span
     first: "Expression"
-    rest: "tuple[tuple[str, Expression], ...]"
+    rest: "tuple[tuple[str, Expression | None], ...]"
 
 
 class Conditional(NamedTuple):
@@ -94,18 +88,7 @@ class For(NamedTuple):
 
 
 Expression: TypeAlias = (
-    Literal
-    | Name
-    | Template
-    | TemplateFor
-    | TupleOf
-    | ObjectOf
-    | Call
-    | Unary
-    | Operations
-    | Conditional
-    | Traversal
-    | For
+    Literal | Name | Template | TemplateFor | TupleOf | ObjectOf | Call | Operations | Conditional | Traversal | For
 )
 Evaluate: TypeAlias = Callable[[Expression], Value]
 

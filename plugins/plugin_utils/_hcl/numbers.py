@@ -1,6 +1,7 @@
 """Terraform's numbers: binary floating point with a 512-bit mantissa, so whole numbers and sums of money stay exact."""
 
 import re
+from decimal import Context, Decimal
 from fractions import Fraction
 
 from .errors import refusal
@@ -10,6 +11,7 @@ Number = int | Fraction
 
 _PRECISION = 512
 _LARGEST = 10**MAX_EXPONENT
+EXACT = Context(prec=4 * MAX_EXPONENT)  # enough digits for any number in range
 _DECIMAL = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE]([+-]?[0-9]+))?")
 OUT_OF_RANGE = f"this number is out of range: the limits are 1e-{MAX_EXPONENT} and 1e{MAX_EXPONENT}."
 
@@ -53,13 +55,11 @@ def to_text(number: Number) -> str:
     """The shortest plain decimal that reads back as this number."""
     if isinstance(number, int) and number.bit_length() <= _PRECISION:
         return str(number)
-    digits, point = shortest_digits(number)
-    whole, fraction = (digits[:point].ljust(point, "0"), digits[point:]) if point > 0 else ("0", "0" * -point + digits)
-    return ("-" if number < 0 else "") + whole + ("." + fraction if fraction else "")
+    return f"{shortest(number):f}"
 
 
-def shortest_digits(number: Number) -> tuple[str, int]:
-    """The significant digits of a number other than 0, and how many of them stand before the decimal point."""
+def shortest(number: Number) -> Decimal:
+    """The decimal with the fewest digits that reads back as this number, which is not 0."""
     exponent = _last_bit(number) - 1
     halves = abs(int(number / Fraction(2) ** exponent))
     scale = 2**exponent if exponent >= 0 else 5**-exponent
@@ -70,7 +70,8 @@ def shortest_digits(number: Number) -> tuple[str, int]:
             kept = int(exact[:count])
             if digit != high and (low == digit or round(Fraction(int(exact), 10 ** (len(exact) - count))) > kept):
                 kept += 1
-            return str(kept).rstrip("0"), len(exact) + min(exponent, 0) + len(str(kept)) - count
+            power = len(exact) - count + min(exponent, 0)
+            return Decimal(kept if number > 0 else -kept).scaleb(power, EXACT).normalize(EXACT)
     raise AssertionError("a number always differs from its neighbours")
 
 

@@ -38,13 +38,12 @@ def result_type(symbol: str) -> Type:
 
 def binary(symbol: str, left: Value, right: Value) -> Value:
     if symbol in ("==", "!="):
-        return boolean(equal(left, right) == (symbol == "=="))
-    if symbol == "+" and STRING in (left.type, right.type):
-        try:
-            left, right = require(left, NUMBER), require(right, NUMBER)
-        except HclError as error:
-            raise error.reworded(after=' To join text, write "${a}${b}".') from None
-    operands = require(left, NUMBER).data, require(right, NUMBER).data
+        return boolean(_equal(left, right) == (symbol == "=="))
+    try:
+        operands = require(left, NUMBER).data, require(right, NUMBER).data
+    except HclError as error:
+        is_joining = symbol == "+" and STRING in (left.type, right.type)
+        raise error.reworded(after=' To join text, write "${a}${b}".' if is_joining else "") from None
     return boolean(_ORDER[symbol](*operands)) if symbol in _ORDER else number(_ARITHMETIC[symbol](*operands))
 
 
@@ -52,7 +51,7 @@ def unary(symbol: str, operand: Value) -> Value:
     return boolean(not require(operand, BOOL).data) if symbol == "!" else number(-require(operand, NUMBER).data)
 
 
-def equal(left: Value, right: Value) -> bool:
+def _equal(left: Value, right: Value) -> bool:
     if left.is_null or right.is_null:
         return left.is_null and right.is_null
     if left.broken or right.broken:

@@ -42,22 +42,13 @@ _STRAY_HINTS = {
 
 
 class Token(NamedTuple):
+    """A piece of a string is a token too: "text", or an insert, which is "${" or "%{" up to its closing brace."""
+
     kind: str  # "name", "number", "string", "heredoc", "newline", "end", or the symbol itself
     span: Span
-    pieces: "tuple[Text | Insert, ...]" = ()
+    pieces: "tuple[Token, ...]" = ()  # those of a string, or the tokens of an insert, of which the last is the end
     inside: "tuple[Token, ...]" = ()  # what an opening bracket holds, and its closer, once brackets are nested
-
-
-class Text(NamedTuple):
-    span: Span
-    text: str
-
-
-class Insert(NamedTuple):
-    """A ${ } or %{ } in a template. Its span holds the braces and strip markers; its last token is the end."""
-
-    span: Span
-    tokens: list[Token]
+    text: str = ""  # of a "text", with its escapes resolved
 
 
 class Scanner:
@@ -67,35 +58,33 @@ class Scanner:
         self._text = source.text
         self._problems = problems
         self._position = 0
-        self._depth = 0
+        self._inserts: list[Span] = []  # the openings of those that are not closed yet
         self._count = 0
 
-    def tokens(self, opening: Span | None = None) -> list[Token]:
-        """Scans to the end of the file, or to the brace that closes the `opening` of an insert."""
+    def tokens(self) -> list[Token]:
+        """Scans to the end of the file, or to the brace that closes the open insert."""
         tokens: list[Token] = []
         braces = 0
-        while True:
-            token = self._next()
-            if opening and braces == 0 and token.kind in ("}", "~}"):
+        while (token := self._next()).kind != "end":
+            if self._inserts and braces == 0 and token.kind in ("}", "~}"):
                 return [*tokens, Token("end", token.span)]
-            if opening and token.kind == "end":
-                raise _never_closed(opening)
             braces += (token.kind == "{") - (token.kind == "}")
             if token.kind != "comment":
                 tokens.append(token)
-            if token.kind == "end":
-                return tokens
+        if self._inserts:
+            raise _never_closed(self._inserts[-1])
+        return [*tokens, token]
 
     def template(self) -> Token:
         """Scans a whole file as the inside of a heredoc."""
-        pieces: list[Text | Insert] = []
+        pieces: list[Token] = []
         while self._position < len(self._text):
-            pieces += self._literal(_HEREDOC_TEXT, escapes=False) or [self._insert()]
-            if isinstance(pieces[-1], Text):
+            pieces.append(self._literal(_HEREDOC_TEXT) or self._insert())
+            if pieces[-1].kind == "text":
                 pieces += self._middle_lines()
         return Token("template", Span(self._source, 0, self._position), tuple(pieces))
 
-    def _middle_lines(self) -> list[Text]:
+    def _middle_lines(self) -> list[Token]:
         """The lines that no strip marker can reach, as one piece, since a spec may have a million."""
         start = self._position
         stop = next(_OPENING_OR_END.finditer(self._text, start)).start()
@@ -103,7 +92,7 @@ class Scanner:
         if end == 0:
             return []
         self._position = end
-        return [Text(Span(self._source, start, end), self._text[start:end])]
+        return [Token("text", Span(self._source, start, end), text=self._text[start:end])]
 
     def _next(self) -> Token:
         match = next(_TOKEN.finditer(self._text, self._position))  # The pattern matches at any position.
@@ -126,39 +115,40 @@ class Scanner:
         return Token(kind, span)
 
     def _quoted(self, opening: Span) -> Token:
-        pieces: list[Text | Insert] = []
-        while True:
-            pieces += self._literal(_QUOTED_TEXT, escapes=True)
-            if self._text.startswith('"', self._position):
-                self._position += 1
-                return Token("string", self._since(opening), tuple(pieces))
-            if not self._text.startswith(("${", "%{"), self._position):
-                raise _UnclosedStringError(
-                    Problem(opening, 'this string is not closed on its line. Add the ", or use a heredoc (<<-EOT).')
-                )
-            pieces.append(self._insert())
+        pieces = []
+        while not self._text.startswith('"', self._position):
+            if piece := self._literal(_QUOTED_TEXT):
+                pieces.append(piece)
+            elif self._text.startswith(("${", "%{"), self._position):
+                pieces.append(self._insert())
+            elif self._inserts:
+                # In "${name" the last quote seems to open a string, but it is the brace that is missing.
+                raise _never_closed(self._inserts[-1])
+            else:
+                raise mistake('this string is not closed on its line. Add the ", or use a heredoc (<<-EOT).', opening)
+        self._position += 1
+        return Token("string", self._since(opening), tuple(pieces))
 
     def _heredoc(self, opening: Span) -> Token:
         marker = opening.text.strip().removeprefix("<<").removeprefix("-")
         closing = re.compile(rf"[^\S\n]*{re.escape(marker)}[^\S\n]*(?=\n|\Z)")
-        pieces: list[Text | Insert] = []
-        while True:
-            if self._text[self._position - 1] == "\n" and (match := closing.match(self._text, self._position)):
-                self._position = match.end()
-                return Token("heredoc", self._since(opening), tuple(pieces))
+        pieces: list[Token] = []
+        while not (self._text[self._position - 1] == "\n" and (match := closing.match(self._text, self._position))):
             if self._position == len(self._text):
                 raise mistake(f"this heredoc is never closed. End it with {marker} on a line of its own.", opening)
-            pieces += self._literal(_HEREDOC_TEXT, escapes=False) or [self._insert()]
+            pieces.append(self._literal(_HEREDOC_TEXT) or self._insert())
+        self._position = match.end()
+        return Token("heredoc", self._since(opening), tuple(pieces))
 
-    def _literal(self, pattern: re.Pattern[str], *, escapes: bool) -> list[Text | Insert]:
+    def _literal(self, pattern: re.Pattern[str]) -> Token | None:
         match = pattern.match(self._text, self._position)
         if not match or not match[0]:
-            return []
+            return None
         span = Span(self._source, *match.span())
         self._position = span.end
-        if escapes:
-            return [Text(span, _ESCAPE.sub(lambda escape: self._unescape(escape, span.start), match[0]))]
-        return [Text(span, match[0].replace("$${", "${").replace("%%{", "%{"))]
+        if pattern is _QUOTED_TEXT:
+            return Token("text", span, text=_ESCAPE.sub(lambda escape: self._unescape(escape, span.start), match[0]))
+        return Token("text", span, text=match[0].replace("$${", "${").replace("%%{", "%{"))
 
     def _unescape(self, match: re.Match[str], offset: int) -> str:
         escape = match[0]
@@ -171,26 +161,18 @@ class Scanner:
         self._problems.append(Problem(span, f"{written} is not an escape. For a backslash, write two: {mended}."))
         return escape
 
-    def _insert(self) -> Insert:
+    def _insert(self) -> Token:
         opening = Span(self._source, self._position, self._position + 2)
         self._position = opening.end + self._text.startswith("~", opening.end)
-        self._depth += 1
-        if self._depth > MAX_DEPTH:
+        self._inserts.append(opening)
+        if len(self._inserts) > MAX_DEPTH:
             raise refusal(TOO_DEEP, opening)
-        try:
-            tokens = self.tokens(opening)
-        except _UnclosedStringError:
-            # In "${name" the last quote seems to open a string, but it is the brace that is missing.
-            raise _never_closed(opening) from None
-        self._depth -= 1
-        return Insert(self._since(opening), tokens)
+        tokens = self.tokens()
+        self._inserts.pop()
+        return Token(opening.text, self._since(opening), tuple(tokens))
 
     def _since(self, opening: Span) -> Span:
         return Span(self._source, opening.start, self._position)
-
-
-class _UnclosedStringError(HclError):
-    pass
 
 
 def _meaningless(character: str) -> str:

@@ -1,58 +1,54 @@
 """Builds the syntax of a string or heredoc from its pieces: strip markers, indentation and directives."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from .errors import Span, mistake, refusal
 from .limits import MAX_DEPTH, TOO_DEEP
 from .nodes import Conditional, Expression, Literal, Loop, Template, TemplateFor
-from .scanner import Insert, Text, Token
+from .scanner import Token
 from .types import STRING
 from .values import Value, string
 
-ParseExpression = Callable[[list[Token], int], Expression]
+ParseExpression = Callable[[Sequence[Token], int], Expression]
 
 
 def build_template(token: Token, parse: ParseExpression, depth: int) -> Expression:
-    pieces = _stripped(list(token.pieces))
+    pieces = list(token.pieces)
+    for index, piece in enumerate(pieces):
+        if piece.kind == "text":
+            continue
+        written = piece.span.text
+        if written[2] == "~" and index > 0:
+            before = pieces[index - 1]
+            pieces[index - 1] = before._replace(text=before.text.rstrip())
+        if written[-2] == "~" and index + 1 < len(pieces):
+            after = pieces[index + 1]
+            pieces[index + 1] = after._replace(text=after.text.lstrip())
     if token.kind == "heredoc" and token.span.source.text.startswith("<<-", token.span.start):
-        pieces = _dedented(pieces)
-    texts = [piece.text for piece in pieces if isinstance(piece, Text)]
-    if len(texts) == len(pieces) and token.kind != "template":
-        return Literal(token.span, string("".join(texts), token.span))
+        _dedent(pieces)
+    if token.kind != "template" and all(piece.kind == "text" for piece in pieces):
+        return Literal(token.span, string("".join(piece.text for piece in pieces), token.span))
     template, _ = _Builder(iter(pieces), parse).until((), token.span, depth)
     # "${x}" alone is x itself, whatever its type.
     return template.parts[0] if len(pieces) == 1 else template
 
 
-def _stripped(pieces: list[Text | Insert]) -> list[Text | Insert]:
-    for index, piece in enumerate(pieces):
-        if isinstance(piece, Insert):
-            text = piece.span.text
-            if text[2] == "~" and index > 0 and isinstance(before := pieces[index - 1], Text):
-                pieces[index - 1] = before._replace(text=before.text.rstrip())
-            if text[-2] == "~" and index + 1 < len(pieces) and isinstance(after := pieces[index + 1], Text):
-                pieces[index + 1] = after._replace(text=after.text.lstrip())
-    return pieces
-
-
-def _dedented(pieces: list[Text | Insert]) -> list[Text | Insert]:
+def _dedent(pieces: list[Token]) -> None:
     indents: dict[int, int] = {}
     starts_line = True
     for index, piece in enumerate(pieces):
-        text = piece.text if isinstance(piece, Text) else "$"
+        text = piece.text if piece.kind == "text" else "$"
         is_blank_line = text.isspace() and text.endswith("\n")
         if starts_line and not is_blank_line:
             indents[index] = len(text) - len(text.lstrip())
         starts_line = text.endswith("\n")
     margin = min(indents.values(), default=0)
-    return [
-        piece._replace(text=piece.text[margin:]) if index in indents and isinstance(piece, Text) else piece
-        for index, piece in enumerate(pieces)
-    ]
+    for index in indents:
+        pieces[index] = pieces[index]._replace(text=pieces[index].text[margin:])
 
 
 class _Builder:
-    def __init__(self, pieces: Iterator[Text | Insert], parse: ParseExpression) -> None:
+    def __init__(self, pieces: Iterator[Token], parse: ParseExpression) -> None:
         self._pieces = pieces
         self._parse = parse
 
@@ -62,16 +58,16 @@ class _Builder:
             raise refusal(TOO_DEEP, span)
         parts: list[Expression] = []
         for piece in self._pieces:
-            if isinstance(piece, Text):
+            if piece.kind == "text":
                 parts.append(Literal(piece.span, Value(STRING, piece.text, piece.span)))
                 continue
-            tokens = [token for token in piece.tokens if token.kind != "newline"]
+            tokens = [token for token in piece.pieces if token.kind != "newline"]
             if len(tokens) == 1:
-                opening = piece.span.text[:2]
-                raise mistake(f'this is empty. Fill it, or write "{opening[0]}{opening}" for plain text.', piece.span)
+                escaped = piece.kind[0] + piece.kind
+                raise mistake(f'this is empty. Fill it, or write "{escaped}" for plain text.', piece.span)
             word = tokens[0].span.text
-            if piece.span.text.startswith("$"):
-                parts.append(self._parse(piece.tokens, depth + 1))
+            if piece.kind == "${":
+                parts.append(self._parse(piece.pieces, depth + 1))
             elif word in closers and len(tokens) == 2:
                 return Template(span, tuple(parts)), word
             else:
@@ -80,7 +76,7 @@ class _Builder:
             raise mistake(f'this directive is never closed. Add "%{{ {closers[-1]} }}".', span)
         return Template(span, tuple(parts)), ""
 
-    def _directive(self, word: str, insert: Insert, tokens: list[Token], depth: int) -> Expression:
+    def _directive(self, word: str, insert: Token, tokens: list[Token], depth: int) -> Expression:
         span = insert.span
         if word == "if":
             condition = self._parse(_after(insert, tokens[0]), depth)
@@ -100,5 +96,5 @@ class _Builder:
         raise mistake('a directive is if, else, endif, for or endfor. For plain text, write "%%{".', span)
 
 
-def _after(insert: Insert, keyword: Token) -> list[Token]:
-    return insert.tokens[insert.tokens.index(keyword) + 1 :]
+def _after(insert: Token, keyword: Token) -> Sequence[Token]:
+    return insert.pieces[insert.pieces.index(keyword) + 1 :]

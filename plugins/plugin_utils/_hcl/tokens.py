@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from .errors import HclError, Span, mistake, quote
+from .errors import HclError, Problem, Span, mistake, quote
 from .scanner import Token
 
 ATOMS = ("name", "number", "string", "heredoc")
@@ -13,8 +13,11 @@ LEFTOVER = 'this "..." is left over. Remove it, or write the part that it stands
 class Tokens:
     """The tokens of a file, or of one pair of brackets. The last is the end or the closer."""
 
-    def __init__(self, before: Token, tokens: Iterable[Token], *, keep_lines: bool = False) -> None:
+    def __init__(
+        self, before: Token, tokens: Iterable[Token], problems: list[Problem], *, keep_lines: bool = False
+    ) -> None:
         self._rest = (token for token in tokens if keep_lines or token.kind != "newline")
+        self._problems = problems
         self.previous = before
         self.next = next(self._rest)
 
@@ -40,7 +43,8 @@ class Tokens:
             raise self.unexpected()
 
     def since(self, first: Token) -> Span:
-        return first.span.to((self.previous.inside or (self.previous,))[-1].span)
+        last = self.previous.inside[-1] if self.previous.inside else self.previous
+        return Span(first.span.source, first.span.start, last.span.end)
 
     def unexpected(self) -> HclError:
         kind, text = self.next.kind, quote(self.next.span.text)

@@ -57,7 +57,9 @@ def attribute(container: Value, key: Value) -> Value:
         raise mistake(f"cannot read {show(key)} from {describe(container)}.{hint}")
     found: Value | None = container.data.get(key.data)
     if found is None:
-        misspelt = None if key.secret else (key.data, container.public_keys())
+        keys = container.keys or {}
+        public = [name for name, each in keys.items() if not each.secret] if container.secret else keys
+        misspelt = None if key.secret else (key.data, public)
         raise HclError(Problem(None, f"this {container.type.kind} has no key {show(key)}.", misspelt=misspelt))
     return found
 

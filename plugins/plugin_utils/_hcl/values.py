@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import islice
 from typing import Any
@@ -14,6 +14,7 @@ from .limits import CHARACTERS_PER_ELEMENT, MAX_DEPTH, MAX_ELEMENTS, TOO_DEEP, c
 from .types import ANY, BOOL, MAPPINGS, NUMBER, SEQUENCES, STRING, Type, collection_type, object_type
 
 OUTSIDE = Span(Source("context", ""), 0, 0)
+KEYWORDS = {"true": (BOOL, True), "false": (BOOL, False), "null": (ANY, None)}
 _PLAIN_KEY = re.compile(r"[^\W\d][\w-]{0,59}")
 
 
@@ -42,12 +43,6 @@ class Value:
         twin.size, twin.depth, twin.path = self.size, self.depth, path
         return twin
 
-    def standing_for(self, original: "Value") -> "Value":
-        """Marks a new value as another form of the original."""
-        self.origin, self.path = original.origin, original.path
-        self.secret |= original.secret
-        return self
-
     @property
     def is_null(self) -> bool:
         return self.data is None
@@ -61,12 +56,18 @@ class Value:
         return self.data is not None and self.type.kind in MAPPINGS
 
     @property
+    def is_collection(self) -> bool:
+        return isinstance(self.data, (tuple, dict))
+
+    @property
     def is_stand_in(self) -> bool:
         return self.broken and self.data is None
 
     @property
     def elements(self) -> Iterable["Value"]:
-        return self.data.values() if isinstance(self.data, dict) else self.data if self.is_sequence else ()
+        if isinstance(self.data, dict):
+            return self.data.values()
+        return self.data if isinstance(self.data, tuple) else ()
 
     def entries(self) -> Iterator[tuple["Value", "Value"]]:
         """Keys and elements, as `for` sees them."""
@@ -76,16 +77,10 @@ class Value:
             return ((element, element) for element in self.data)
         return ((Value(NUMBER, index, element.origin), element) for index, element in enumerate(self.data))
 
-    def public_keys(self) -> Collection[str]:
-        keys = self.keys or {}
-        return [name for name, key in keys.items() if not key.secret] if self.secret else keys
-
 
 def null(type_: Type = ANY) -> Value:
     value = Value(type_, None)
-    if type_.members:
-        _measured(value, ())
-    return value
+    return _measured(value) if type_.members else value
 
 
 def stand_in(origin: Span | None = None, causes: Iterable[Problem] = ()) -> Value:
@@ -125,20 +120,16 @@ def string(text: str, origin: Span | None = None, *, secret: bool = False) -> Va
 
 def tuple_of(elements: Iterable[Value]) -> Value:
     data = _bounded(elements)
-    return _measured(Value(Type("tuple", tuple(element.type for element in data)), data), data)
+    return _measured(Value(Type("tuple", tuple(element.type for element in data)), data))
 
 
 def list_of(element_type: Type, elements: Iterable[Value]) -> Value:
-    data = _bounded(elements)
-    return _measured(Value(collection_type("list", element_type), data), data)
+    return _measured(Value(collection_type("list", element_type), _bounded(elements)))
 
 
 def set_of(element_type: Type, elements: Iterable[Value]) -> Value:
-    distinct: dict[object, Value] = {}
-    for element in elements:
-        distinct.setdefault(identity(element), element)
-    data = tuple(sorted(distinct.values(), key=_set_order))
-    return _measured(Value(collection_type("set", element_type), data), data)
+    data = tuple(sorted(distinct(elements), key=_set_order))
+    return _measured(Value(collection_type("set", element_type), data))
 
 
 def strings(texts: Iterable[str]) -> Value:
@@ -156,7 +147,7 @@ def object_of(entries: Iterable[tuple[Value, Value]], element_type: Type | None 
     value.keys = {name: key for name, (key, _) in by_name}
     value.size += sum(map(len, data)) // CHARACTERS_PER_ELEMENT
     value.secret = any(key.secret for key in value.keys.values())
-    return _measured(value, data.values())
+    return _measured(value)
 
 
 def _bounded(elements: Iterable[Value]) -> tuple[Value, ...]:
@@ -170,10 +161,10 @@ def _bounded(elements: Iterable[Value]) -> tuple[Value, ...]:
     return tuple(kept)
 
 
-def _measured(container: Value, elements: Iterable[Value]) -> Value:
+def _measured(container: Value) -> Value:
     # A shared element counts each time that it appears, which is what stops alias and doubling bombs.
     # Where there is no element, its type is measured instead: types can be doubled too.
-    for element in elements if container.data else map(null, container.type.members):
+    for element in container.elements if container.data else map(null, container.type.members):
         container.size += element.size
         container.secret |= element.secret
         container.broken |= element.broken
@@ -190,7 +181,7 @@ def stamp(value: Value, origin: Span, *, secret: bool) -> Value:
     """Gives the new parts of a result their origin and secrecy. Parts that were passed through keep their own."""
     if value.origin is None:
         value.origin = origin
-        if value.is_sequence or value.is_mapping:
+        if value.is_collection:
             for part in (*value.elements, *(value.keys or {}).values()):
                 value.secret |= stamp(part, origin, secret=secret).secret
         else:
@@ -207,6 +198,13 @@ def identity(value: Value) -> object:
     return None if value.is_null else (value.type.kind, numbers.as_printed(value.data))
 
 
+def distinct(elements: Iterable[Value]) -> Iterable[Value]:
+    firsts: dict[object, Value] = {}
+    for element in elements:
+        firsts.setdefault(identity(element), element)
+    return firsts.values()
+
+
 def position_of(wanted: Value, items: Value) -> int | None:
     """Where a list first has the value. The list keeps an index, since validations search it once per element."""
     if items.positions is None:
@@ -217,7 +215,7 @@ def position_of(wanted: Value, items: Value) -> int | None:
 def _set_order(value: Value) -> tuple[bool, Any]:
     if value.is_null:
         return True, 0
-    return False, _fingerprint(value) if value.is_sequence or value.is_mapping else value.data
+    return False, _fingerprint(value) if value.is_collection else value.data
 
 
 def _fingerprint(value: Value) -> str:
@@ -263,7 +261,7 @@ def show(value: Value) -> str:
 def describe(value: Value) -> str:
     if value.is_null:
         return "null"
-    if value.is_sequence or value.is_mapping:
+    if value.is_collection:
         return value.type.noun
     if not value.secret:
         return f"the {value.type.kind} {show(value)}"

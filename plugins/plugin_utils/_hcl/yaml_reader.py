@@ -1,7 +1,7 @@
 """Reads YAML into values that know their position."""
 
-from abc import abstractmethod
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import yaml
@@ -9,11 +9,13 @@ import yaml
 from ...module_utils._yaml_events import EventReader, Fault
 from .errors import HclError, Problem, Source, Span, mistake, quote, refusal
 from .limits import MAX_DEPTH, MAX_ELEMENTS, TOO_DEEP, TOO_LARGE
-from .values import Value, string, tuple_of
+from .values import Value, null, number, object_of, string, tuple_of
 
-_STANDARD = "tag:yaml.org,2002:"
-_TEXT_TAGS = ("!", "!unsafe", f"{_STANDARD}str")
-_KNOWN_TAGS = (None, *_TEXT_TAGS, f"{_STANDARD}seq", f"{_STANDARD}map")
+Pairs = Iterable[tuple[Value, Value]]
+
+STANDARD_TAG = "tag:yaml.org,2002:"
+_TEXT_TAGS = ("!", "!unsafe", f"{STANDARD_TAG}str")
+_KNOWN_TAGS = (None, *_TEXT_TAGS, f"{STANDARD_TAG}seq", f"{STANDARD_TAG}map")
 
 
 def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> HclError:
@@ -41,20 +43,16 @@ def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> HclError:
 
 
 class YamlReader(EventReader[Value]):
-    """YAML has dialects. A subclass says what a scalar without quotes means, and how pairs make a mapping."""
+    """YAML has dialects. The caller says what a scalar without quotes means, and which entries a mapping has."""
 
     most_depth = MAX_DEPTH
     most_values = 2 * MAX_ELEMENTS  # keys count here too
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, bare_scalar: Callable[[str], Value], entries: Callable[[Pairs], Pairs]) -> None:
         super().__init__(source.text)
         self._source = source
-
-    @abstractmethod
-    def bare_scalar(self, text: str) -> Value: ...
-
-    @abstractmethod
-    def mapping(self, pairs: Iterable[tuple[Value, Value]]) -> Value: ...
+        self._bare_scalar = bare_scalar
+        self._entries = entries
 
     def documents(self) -> list[Value]:
         try:
@@ -94,7 +92,12 @@ class YamlReader(EventReader[Value]):
     def _scalar(self, event: Any) -> Value:
         if event.tag in _TEXT_TAGS or event.style:
             return string(event.value)
-        value = self.bare_scalar(event.value)
+        if event.value in ("", "~", "null", "Null", "NULL"):
+            value = null()
+        elif re.fullmatch(r"0x[0-9a-fA-F]{1,16}|0o[0-7]{1,22}", event.value):
+            value = number(int(event.value, 0))
+        else:
+            value = self._bare_scalar(event.value)
         value.spelling = event.value
         return value
 
@@ -102,4 +105,4 @@ class YamlReader(EventReader[Value]):
         parts = [self.value(event, depth + 1) for event in self.children()]
         if isinstance(opening, yaml.SequenceStartEvent):
             return tuple_of(parts)
-        return self.mapping(zip(parts[::2], parts[1::2], strict=True))
+        return object_of(self._entries(zip(parts[::2], parts[1::2], strict=True)))

@@ -3,7 +3,7 @@
 import re
 
 from .._hcl.convert import require
-from .._hcl.errors import HIDDEN, HclError, Problem, Span, listing, nearest, quote
+from .._hcl.errors import HIDDEN, HclError, Problem, Span, listing, mistake, nearest, quote
 from .._hcl.limits import Budget
 from .._hcl.types import ANY, BOOL, MAPPINGS, NUMBER, PRIMITIVES, STRING, Type
 from .._hcl.values import (
@@ -51,25 +51,25 @@ class Conformer:
         kind = shape.type.kind
         if value.is_null and kind != "any":
             if not self._null_is_a_value:
-                raise _wrong(f"expected {_noun(shape.type)}, but this is null. {_HOW_TO_ALLOW_NULL}")
+                raise mistake(f"expected {_noun(shape.type)}, but this is null. {_HOW_TO_ALLOW_NULL}")
             return null(shape.type)
         if kind in PRIMITIVES:
             return _primitive(value, shape.type)
-        if kind == "any" and not (value.is_mapping or value.is_sequence):
+        if kind == "any" and not value.is_collection:
             return value
         if kind != "any" and not (value.is_mapping if kind in MAPPINGS else value.is_sequence):
             hint = " Put it in [ ]." if kind not in MAPPINGS else ""
-            raise _wrong(f"expected {shape.type.noun}, but this is {describe(value)}.{hint}")
+            raise mistake(f"expected {shape.type.noun}, but this is {describe(value)}.{hint}")
         if kind == "object":
             return self._object(value, shape, path, place)
         if kind == "tuple" and len(value.data) != len(shape.members):
-            raise _wrong(f"expected a list of {len(shape.members)}, but this has {len(value.data)} elements.")
+            raise mistake(f"expected a list of {len(shape.members)}, but this has {len(value.data)} elements.")
         members = shape.members if kind == "tuple" else (shape.members or (_ANYTHING,)) * len(value.data)
         keys = [_located(key, path, place) for key in (value.keys or {}).values()]
         elements = []
         for index, (element, member) in enumerate(zip(value.elements, members, strict=True)):
             # The column singles out a scalar in a list, so its path is the list's.
-            is_scalar = not (element.is_mapping or element.is_sequence)
+            is_scalar = not element.is_collection
             inner = keys[index].path if keys else path if is_scalar else f"{path}[{index}]"
             elements.append(self.conform(element, member, inner, _place(keys[index], place) if keys else place))
         return _collection(value.type if kind == "any" else shape.type, keys, elements)
@@ -144,17 +144,13 @@ def _noun(wanted: Type) -> str:
     return {BOOL: "true or false", ANY: "any value"}.get(wanted, wanted.noun)
 
 
-def _wrong(message: str) -> HclError:
-    return HclError(Problem(None, message))
-
-
 def _primitive(value: Value, wanted: Type) -> Value:
     if value.spelling is not None:
         if wanted == STRING:
             return string(value.spelling, secret=value.secret)
         if wanted == NUMBER and re.fullmatch(r"[+-]?0[0-9]+", value.spelling):
             written = HIDDEN if value.secret else value.spelling
-            raise _wrong(f"{written} could be octal or decimal. Drop the leading zero, or write 0o for octal.")
+            raise mistake(f"{written} could be octal or decimal. Drop the leading zero, or write 0o for octal.")
     return require(value, wanted)
 
 

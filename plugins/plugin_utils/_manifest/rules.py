@@ -49,7 +49,7 @@ class Judge:
         collection = self._evaluator.evaluate(rule.for_each, scope)
         if collection.is_null:
             return
-        if not (collection.is_sequence or collection.is_mapping):
+        if not collection.is_collection:
             raise mistake(f"for_each needs a list, set or map, but this is {describe(collection)}.", rule.for_each.span)
         for key, element in collection.entries():
             yield {**scope, "each": {"key": key, "value": element}}, element

@@ -1,14 +1,14 @@
 """YAML as manifests use it: keys are text, a duplicate key is a mistake, and a scalar remembers its spelling."""
 
 import re
-from collections.abc import Iterable
+from functools import partial
 
 from .._hcl import numbers
 from .._hcl.errors import Problem, Source, mistake
 from .._hcl.json_reader import repeated_keys
 from .._hcl.types import STRING
-from .._hcl.values import Value, boolean, null, number, object_of, string
-from .._hcl.yaml_reader import YamlReader
+from .._hcl.values import Value, boolean, null, number, string
+from .._hcl.yaml_reader import Pairs, YamlReader
 
 _BOOLS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 # Leaves out 0755, which may be octal, and a commit ID such as 1234e567.
@@ -16,41 +16,34 @@ _DECIMAL = re.compile(r"(?![+-]?0[0-9]+$)[-+.0-9]{1,200}(?:[eE][-+]?[0-9]{1,2})?
 
 
 def read_yaml(source: Source, problems: list[Problem]) -> Value:
-    documents = [each for each in _Reader(source, problems).documents() if each.spelling != ""]
+    reader = YamlReader(source, _bare_scalar, partial(_entries, problems=problems))
+    documents = [each for each in reader.documents() if each.spelling != ""]
     if len(documents) > 1:
         raise mistake('a second document starts here. Remove the "---" above, or split the file.', documents[1].origin)
     return documents[0] if documents else null()
 
 
-class _Reader(YamlReader):
-    def __init__(self, source: Source, problems: list[Problem]) -> None:
-        super().__init__(source)
-        self._problems = problems
+def _bare_scalar(text: str) -> Value:
+    if text.lower() in _BOOLS and text in (text.lower(), text.upper(), text.title()):
+        return boolean(_BOOLS[text.lower()])
+    amount = numbers.parse(text) if _DECIMAL.fullmatch(text) else None
+    return string(text) if amount is None else number(amount)
 
-    def bare_scalar(self, text: str) -> Value:
-        if text in ("", "~", "null", "Null", "NULL"):
-            return null()
-        if text.lower() in _BOOLS and text in (text.lower(), text.upper(), text.title()):
-            return boolean(_BOOLS[text.lower()])
-        if re.fullmatch(r"0x[0-9a-fA-F]{1,16}|0o[0-7]{1,22}", text):
-            return number(int(text, 0))
-        amount = numbers.parse(text) if _DECIMAL.fullmatch(text) else None
-        return string(text) if amount is None else number(amount)
 
-    def mapping(self, pairs: Iterable[tuple[Value, Value]]) -> Value:
-        own = []
-        merged: dict[str, tuple[Value, Value]] = {}
-        for key, element in pairs:
-            if key.spelling != "<<":
-                own.append((_key(key), element))
-                continue
-            for other in element.data if element.is_sequence else [element]:
-                if not other.is_mapping:
-                    raise mistake('"<<" merges a mapping or a list of mappings, as in "<<: *defaults".', key.origin)
-                for entry in other.entries():
-                    merged.setdefault(entry[0].data, entry)
-        self._problems += repeated_keys([key for key, _ in own])
-        return object_of([*merged.values(), *own])
+def _entries(pairs: Pairs, problems: list[Problem]) -> Pairs:
+    own = []
+    merged: dict[str, tuple[Value, Value]] = {}
+    for key, element in pairs:
+        if key.spelling != "<<":
+            own.append((_key(key), element))
+            continue
+        for other in element.data if element.is_sequence else [element]:
+            if not other.is_mapping:
+                raise mistake('"<<" merges a mapping or a list of mappings, as in "<<: *defaults".', key.origin)
+            for entry in other.entries():
+                merged.setdefault(entry[0].data, entry)
+    problems += repeated_keys([key for key, _ in own])
+    return [*merged.values(), *own]
 
 
 def _key(key: Value) -> Value:

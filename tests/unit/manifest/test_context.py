@@ -42,6 +42,7 @@ def test_a_context_that_cannot_be_used_is_refused(report, context, error):
         '"x-${upper(var.password)}" * 2',
         "[1][var.pin + 1]",
         "[1][-var.pin]",
+        "!-var.pin",
         "{ a = 1 }[var.password]",
         "{ (var.password) = 1 }.hnter2",
         "jsondecode(var.json).hnter2",

@@ -1,13 +1,14 @@
-"""Functions on lists and maps. They pass elements through, so an error can still point at where each was written."""
+"""Functions on lists and maps, and conversions. They pass elements through, so each keeps its place for errors."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from ..convert import convert, convertible, require
 from ..limits import MAX_RANGE
 from ..numbers import Number, rounded
 from ..traversal import attribute
 from ..types import ANY, BOOL, NUMBER, STRING, collection_type, unify
-from ..values import Value, describe, identity, list_of, null, number, object_of, position_of, tuple_of
+from ..values import Value, describe, distinct, identity, list_of, null, number, object_of, position_of, tuple_of
 from .signature import (
     Function,
     amount,
@@ -38,7 +39,7 @@ def _flags(value: Value) -> list[bool]:
 def _length(value: Value) -> int:
     if value.type == STRING:
         return len(characters(value.data))
-    if not (value.is_sequence or value.is_mapping):
+    if not value.is_collection:
         raise ValueError(f"expected a string, list or map, but this is {describe(value)}.")
     return len(value.data)
 
@@ -72,13 +73,6 @@ def _concat(*lists: Value) -> Value:
     if common is None:
         return tuple_of(element for each in lists for element in each.data)
     return list_of(common.members[0], (element for each in lists for element in convert(each, common).data))
-
-
-def _distinct(items: Value) -> Value:
-    firsts: dict[object, Value] = {}
-    for element in items.data:
-        firsts.setdefault(identity(element), element)
-    return _like(items, firsts.values())
 
 
 def _element(items: Value, index: int) -> Value:
@@ -192,7 +186,7 @@ FUNCTIONS = {
     "compact": Function(lambda items: _like(items, (each for each in items.data if each.data)), string_list),
     "concat": Function(_concat, ordered, rest=ordered, shallow=True),
     "contains": Function(lambda items, wanted: position_of(wanted, items) is not None, sequence, anything),
-    "distinct": Function(_distinct, uniform_list),
+    "distinct": Function(lambda items: _like(items, distinct(items.data)), uniform_list),
     "element": Function(_element, ordered, whole, shallow=True),
     "flatten": Function(_flatten, sequence, shallow=True),
     "index": Function(_index, ordered, anything),
@@ -206,6 +200,12 @@ FUNCTIONS = {
     "reverse": Function(lambda items: _like(items, reversed(items.data)), sequence),
     "slice": Function(_slice, ordered, whole, whole),
     "sort": Function(lambda items: _like(items, sorted(items.data, key=text)), string_list),
+    "tobool": Function(partial(convert, wanted=BOOL), nullable),
+    "tolist": Function(partial(convert, wanted=collection_type("list", ANY)), nullable),
+    "tomap": Function(partial(convert, wanted=collection_type("map", ANY)), nullable),
+    "tonumber": Function(partial(convert, wanted=NUMBER), nullable),
+    "toset": Function(partial(convert, wanted=collection_type("set", ANY)), nullable),
+    "tostring": Function(partial(convert, wanted=STRING), nullable),
     "transpose": Function(_transpose, mapping),
     "values": Function(lambda value: _like(value, value.elements), mapping, shallow=True),
     "zipmap": Function(_zipmap, string_list, ordered, shallow=True),

@@ -18,9 +18,9 @@ from ..types import STRING, object_type
 from ..values import Value, list_of, object_of, string, to_text
 from .signature import Function, nullable, text
 
+_DIGESTS = ("md5", "sha1", "sha256", "sha512", "base64sha256", "base64sha512")
 _UNSAFE_IN_HTML = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u2028\u2029"}
-_UUID_NAMESPACES = {"dns": uuid.NAMESPACE_DNS, "url": uuid.NAMESPACE_URL, "oid": uuid.NAMESPACE_OID}
-_UUID_NAMESPACES["x500"] = uuid.NAMESPACE_X500
+_UUID_NAMESPACES = {name: getattr(uuid, f"NAMESPACE_{name.upper()}") for name in ("dns", "url", "oid", "x500")}
 
 
 def json_string(words: str) -> str:
@@ -32,10 +32,12 @@ def jsonencode(value: Value) -> str:
         return "{" + ",".join(f"{json_string(name)}:{jsonencode(each)}" for name, each in value.data.items()) + "}"
     if value.is_sequence:
         return "[" + ",".join(map(jsonencode, value.data)) + "]"
-    return "null" if value.is_null else json_string(value.data) if value.type == STRING else to_text(value)
+    if value.is_null:
+        return "null"
+    return json_string(value.data) if value.type == STRING else to_text(value)
 
 
-def _decoded(read: Callable[[Source], Value], document: str) -> Value:
+def decoded(read: Callable[[Source], Value], document: str) -> Value:
     try:
         value = read(Source("", document))
     except HclError as error:
@@ -52,18 +54,6 @@ def _forget_places(value: Value) -> Value:
     for part in (*value.elements, *(value.keys or {}).values()):
         _forget_places(part)
     return value
-
-
-def _yamldecode(document: str) -> Value:
-    from .yaml_codec import decode  # few manifests need PyYAML
-
-    return _decoded(decode, document)
-
-
-def _yamlencode(value: Value) -> str:
-    from .yaml_codec import encode
-
-    return encode(value)
 
 
 def _csvdecode(document: str) -> Value:
@@ -115,12 +105,9 @@ def _urldecode(encoded: str) -> str:
     return unquote_plus(encoded)
 
 
-def _digest(algorithm: str, encode: Callable[[bytes], str], words: str) -> str:
-    return encode(hashlib.new(algorithm, words.encode(), usedforsecurity=False).digest())
-
-
-def _base64_text(data: bytes) -> str:
-    return base64.b64encode(data).decode()
+def _digest(name: str, words: str) -> str:
+    digest = hashlib.new(name.removeprefix("base64"), words.encode(), usedforsecurity=False).digest()
+    return base64.b64encode(digest).decode() if name.startswith("base64") else digest.hex()
 
 
 def _uuidv5(namespace: str, name: str) -> str:
@@ -134,15 +121,12 @@ FUNCTIONS = {
     "base64decode": Function(_decode_base64, text),
     "base64encode": Function(_encode_base64, text),
     "csvdecode": Function(_csvdecode, text),
-    "jsondecode": Function(partial(_decoded, lambda source: read_json(source, [])), text),
+    "jsondecode": Function(partial(decoded, lambda source: read_json(source, [])), text),
     "jsonencode": Function(jsonencode, nullable),
     "textdecodebase64": Function(_decode_base64, text, text),
     "textencodebase64": Function(_encode_base64, text, text),
     "urldecode": Function(_urldecode, text),
     "urlencode": Function(quote_plus, text),
     "uuidv5": Function(_uuidv5, text, text),
-    "yamldecode": Function(_yamldecode, text),
-    "yamlencode": Function(_yamlencode, nullable),
-    **{name: Function(partial(_digest, name, bytes.hex), text) for name in ("md5", "sha1", "sha256", "sha512")},
-    **{f"base64{name}": Function(partial(_digest, name, _base64_text), text) for name in ("sha256", "sha512")},
+    **{name: Function(partial(_digest, name), text) for name in _DIGESTS},
 }

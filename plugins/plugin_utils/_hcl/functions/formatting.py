@@ -1,13 +1,13 @@
 """format() and formatlist(), with Go's verbs."""
 
 import re
-from fractions import Fraction
+from decimal import Context
 from typing import NamedTuple
 
 from ..convert import require
 from ..errors import quote, refusal
 from ..limits import MAX_FORMAT_WIDTH, check_size
-from ..numbers import Number, as_printed, shortest_digits
+from ..numbers import EXACT, Number, as_printed, shortest
 from ..types import BOOL, NUMBER, STRING
 from ..values import Value, strings, to_text
 from .encoding import json_string, jsonencode
@@ -58,7 +58,9 @@ def _bounded(digits: str) -> int:
 
 def _apply(verb: _Verb, value: Value) -> str:
     if verb.letter == "v":
-        return _padded(verb, _natural(verb, value))
+        if "#" in verb.flags or value.is_null or value.type not in (STRING, NUMBER):
+            return _padded(verb, jsonencode(value))
+        return _padded(verb, value.data if value.type == STRING else _real(as_printed(value.data), "g", None))
     if verb.letter == "t":
         return to_text(require(value, BOOL))
     if verb.letter in "sq":
@@ -68,16 +70,6 @@ def _apply(verb: _Verb, value: Value) -> str:
         return _integer(verb, whole(value))
     number = as_printed(amount(value)) if verb.letter in "gG" and verb.precision is None else amount(value)
     return _signed(verb, number < 0, "", _real(max(number, -number), verb.letter, verb.precision))
-
-
-def _natural(verb: _Verb, value: Value) -> str:
-    if "#" in verb.flags or value.is_null or value.type not in (STRING, NUMBER):
-        return jsonencode(value)
-    return (
-        str(value.data)
-        if value.type == STRING
-        else "-" * (value.data < 0) + _real(abs(Fraction(as_printed(value.data))), "g", None)
-    )
 
 
 def _padded(verb: _Verb, words: str) -> str:
@@ -103,48 +95,26 @@ def _signed(verb: _Verb, is_negative: bool, prefix: str, digits: str) -> str:
 
 
 def _real(number: Number, letter: str, precision: int | None) -> str:
-    if letter in "gG":
-        digits, point = _significant(number, None if precision is None else precision or 1)
-        digits = digits.rstrip("0") or "0"
-        threshold = 6 if precision is None else len(digits) if precision > len(digits) >= point else precision or 1
-        if not -4 <= point - 1 < threshold:
-            return _scientific(digits, point, "e" if letter == "g" else "E")
-        return _with_point(digits.ljust(point, "0"), max(len(digits) - point, 0))
-    places = 6 if precision is None else precision
-    if letter == "f":
-        return _with_point(str(round(number * 10**places)), places)
-    return _scientific(*_significant(number, places + 1), letter)
-
-
-def _significant(number: Number, count: int | None) -> tuple[str, int]:
+    count = 6 if precision is None else precision
     if number == 0:
-        return "0" * (count or 1), 1
-    digits, point = shortest_digits(number)
-    if count is None:
-        return digits, point
-    digits = str(round(number * Fraction(10) ** (count - point)))
-    return digits[:count], point + len(digits) - count
-
-
-def _with_point(digits: str, places: int) -> str:
-    digits = digits.zfill(places + 1)
-    return f"{digits[:-places]}.{digits[-places:]}" if places else digits
-
-
-def _scientific(digits: str, point: int, letter: str) -> str:
-    return f"{_with_point(digits, len(digits) - 1)}{letter}{point - 1:+03}"
+        return f"{0.0:.{count}{letter}}"  # Decimal gives 0 an odd exponent
+    exact = EXACT.divide(number.numerator, number.denominator)
+    if letter in "gG":
+        count = count or 1
+        digits = shortest(number) if precision is None else exact.normalize(Context(prec=count))
+        scientific = "e" if letter == "g" else "E"
+        written = format(digits, "f" if -4 <= digits.adjusted() < count else scientific)
+    else:
+        written = f"{exact:.{count}{letter}}"
+    return re.sub(r"(?<=[eE][+-])(?=\d$)", "0", written)  # Go's exponents have at least two digits
 
 
 def _formatlist(layout: str, *arguments: Value) -> Value:
     lengths = {len(argument.data) for argument in arguments if argument.is_sequence} or {1}
     if len(lengths) > 1:
         raise ValueError("all lists must have the same length.")
-    lines, length = [], 0
-    for row in range(lengths.pop()):
-        lines.append(_format(layout, *(each.data[row] if each.is_sequence else each for each in arguments)))
-        length += len(lines[-1])
-        check_size(characters=length)
-    return strings(lines)
+    rows = ([each.data[row] if each.is_sequence else each for each in arguments] for row in range(lengths.pop()))
+    return strings(_format(layout, *row) for row in rows)
 
 
 FUNCTIONS = {

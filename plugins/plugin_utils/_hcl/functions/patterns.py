@@ -87,17 +87,13 @@ def _regexall(source: str, words: str) -> Value:
 
 
 def _replace(words: str, search: str, replacement: str) -> str:
-    if len(search) > 1 and search.startswith("/") and search.endswith("/"):
-        return _replace_pattern(words, search[1:-1], replacement)
-    check_size(characters=words.count(search) * len(replacement))
-    return words.replace(search, replacement)
-
-
-def _replace_pattern(words: str, source: str, replacement: str) -> str:
+    if not (len(search) > 1 and search.startswith("/") and search.endswith("/")):
+        check_size(characters=words.count(search) * len(replacement))
+        return words.replace(search, replacement)
     # Text and references take turns: "a$1" gives ["a", "$1", ""].
     template = re.split(r"(\$\$|\$\w+|\$\{\w+\})", replacement)
     pieces, position, length = [], 0, 0
-    for match in _matches(_compile(source, words), words):
+    for match in _matches(_compile(search[1:-1], words), words):
         pieces.append(words[position : match.start()])
         position = match.end()
         for index, part in enumerate(template):

@@ -5,6 +5,7 @@ returns a value or a Python scalar, and raises ValueError with a message for arg
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import chain, repeat
 from typing import Any
 
@@ -33,7 +34,10 @@ class Function:
         self._shallow = shallow  # it never looks at elements, so a mistake inside one does not matter
 
     def call(self, name: str, arguments: Sequence[Value], spans: Sequence[Span]) -> Value:
-        self._check_count(name, len(arguments))
+        count, most = len(arguments), len(self._parameters)
+        if count < self._least or (count > most and not self._rest):
+            takes = f"at least {most}" if self._rest else f"{self._least} to {most}" if most > self._least else most
+            raise mistake(f"{name}() takes {takes} argument{'s' * (most != 1)}, but has {count}.")
         if wrong := [each for each in arguments if (each.is_stand_in if self._shallow else each.broken)]:
             raise unusable(*wrong)
         converted, errors = [], []
@@ -54,12 +58,6 @@ class Function:
             hidden = "it cannot work with these arguments, which hold a value from context or a sensitive one."
             reason = hidden if any(argument.secret for argument in arguments) else error
             raise mistake(f"{name}(): {reason}") from None
-
-    def _check_count(self, name: str, count: int) -> None:
-        most = len(self._parameters)
-        if count < self._least or (count > most and not self._rest):
-            takes = f"at least {most}" if self._rest else f"{self._least} to {most}" if most > self._least else most
-            raise mistake(f"{name}() takes {takes} argument{'s' * (most != 1)}, but has {count}.")
 
 
 def _to_value(result: Value | str | Number) -> Value:
@@ -116,16 +114,9 @@ def mapping(value: Value) -> Value:
     return value
 
 
-def uniform_list(value: Value) -> Value:
-    return require(value, collection_type("list", ANY))
-
-
-def uniform_set(value: Value) -> Value:
-    return require(value, collection_type("set", ANY))
-
-
-def string_list(value: Value) -> Value:
-    return require(value, collection_type("list", STRING))
+uniform_list = partial(require, wanted=collection_type("list", ANY))
+uniform_set = partial(require, wanted=collection_type("set", ANY))
+string_list = partial(require, wanted=collection_type("list", STRING))
 
 
 def texts(value: Value) -> list[str]:

@@ -22,11 +22,10 @@ def characters(words: str) -> Sequence[str]:
     starts = [0] * bool(words)
     for index in range(1, len(words)):
         before, current = words[index - 1], words[index]
-        is_mark = unicodedata.category(current).startswith("M") or "\U000e0020" <= current <= "\U000e007f"
+        category = unicodedata.category(current)
+        is_mark = category.startswith("M") or "\U000e0020" <= current <= "\U000e007f"
         extends = is_mark or current in "\u200c\u200d" or "\U0001f3fb" <= current <= "\U0001f3ff"
-        is_joined = before == _JOINER and {unicodedata.category(each) for each in (words[starts[-1]], current)} == {
-            "So"
-        }
+        is_joined = before == _JOINER and unicodedata.category(words[starts[-1]]) == category == "So"
         is_flag = index - starts[-1] == 1 and all("\U0001f1e6" <= half <= "\U0001f1ff" for half in (before, current))
         if not ((extends and before >= " ") or is_joined or is_flag or before + current == "\r\n"):
             starts.append(index)

@@ -9,7 +9,7 @@ from .signature import Function
 
 # The modules beside this one that have a FUNCTIONS table, most used first. Each is imported only when a search gets
 # to it, because Ansible compiles a plugin's code anew in every task.
-_GROUPS = "collections strings patterns arithmetic conversion sets encoding formatting network dates"
+_GROUPS = "collections strings patterns arithmetic sets encoding formatting network dates yaml_codec"
 
 # Terraform has these, so try() must not quietly fall back to its next argument.
 _LEFT_OUT = {

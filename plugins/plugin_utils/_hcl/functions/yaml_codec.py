@@ -1,8 +1,8 @@
 """YAML as Terraform's yamldecode and yamlencode read and write it."""
 
 import re
-from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime
+from functools import partial
 
 import yaml
 
@@ -10,11 +10,12 @@ from .. import numbers
 from ..convert import require
 from ..errors import Source, mistake, refusal
 from ..types import BOOL, NUMBER, STRING
-from ..values import Value, boolean, null, number, object_of, string, to_text
-from ..yaml_reader import YamlReader
-from .signature import mapping
+from ..values import Value, boolean, number, string, to_text
+from ..yaml_reader import STANDARD_TAG, Pairs, YamlReader
+from .encoding import decoded
+from .signature import Function, mapping, nullable, text
 
-_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+_DUMPER = getattr(yaml, "CBaseDumper", yaml.BaseDumper)
 _BOOLS = {
     spelling: meaning
     for meaning, words in ((True, ("y", "yes", "on", "true")), (False, ("n", "no", "off", "false")))
@@ -23,75 +24,60 @@ _BOOLS = {
 }
 
 
-def decode(source: Source) -> Value:
-    documents = _Reader(source).documents()
+def _decode(source: Source) -> Value:
+    documents = YamlReader(source, _bare_scalar, _merged).documents()
     if len(documents) != 1:
         raise mistake(f"there must be one YAML document, but there are {len(documents)}.")
     return documents[0]
 
 
-class _Reader(YamlReader):
-    def bare_scalar(self, text: str) -> Value:
-        return _bare_scalar(text)
-
-    def mapping(self, pairs: Iterable[tuple[Value, Value]]) -> Value:
-        entries: dict[str, tuple[Value, Value]] = {}
-        for key, element in pairs:
-            for name, member in (
-                mapping(element).entries() if key.spelling == "<<" else [(require(key, STRING), element)]
-            ):
-                entries[name.data] = name, member
-        return object_of(entries.values())
+def _merged(pairs: Pairs) -> Pairs:
+    for key, element in pairs:
+        yield from mapping(element).entries() if key.spelling == "<<" else [(require(key, STRING), element)]
 
 
-def _bare_scalar(text: str) -> Value:
-    if text in ("", "~", "null", "Null", "NULL"):
-        return null()
-    if text in _BOOLS:
-        return boolean(_BOOLS[text])
-    if re.fullmatch(r"[+-]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)", text):
+def _bare_scalar(written: str) -> Value:
+    if written in _BOOLS:
+        return boolean(_BOOLS[written])
+    if re.fullmatch(r"[+-]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)", written):
         raise refusal("a manifest has no infinity or NaN.")
-    if re.fullmatch(r"0x[0-9a-fA-F]{1,16}|0o[0-7]{1,22}", text):
-        return number(int(text, 0))
-    if (amount := numbers.parse(text)) is not None:
+    if (amount := numbers.parse(written)) is not None:
         return number(amount)
-    if re.match(r"\d{4}-\d\d?-\d\d?(?:$|[Tt ]\d)", text):
-        return string(_timestamp(text))
-    return string(text)
+    if re.match(r"\d{4}-\d\d?-\d\d?(?:$|[Tt ]\d)", written):
+        return string(_timestamp(written))
+    return string(written)
 
 
-def _timestamp(text: str) -> str:
+def _timestamp(written: str) -> str:
     try:
-        moment = yaml.safe_load(re.sub(r"-(\d)(?=-|$)", r"-0\1", text))
+        moment = yaml.safe_load(re.sub(r"-(\d)(?=-|$)", r"-0\1", written))
     except (ValueError, yaml.YAMLError):
-        return text
+        return written
     if not isinstance(moment, date):
-        return text
+        return written
     exact = moment if isinstance(moment, datetime) else datetime(moment.year, moment.month, moment.day, tzinfo=UTC)
     return exact.replace(tzinfo=exact.tzinfo or UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
-def encode(value: Value) -> str:
-    start, end = (yaml.StreamStartEvent(), yaml.DocumentStartEvent()), (yaml.DocumentEndEvent(), yaml.StreamEndEvent())
-    text = str(yaml.emit([*start, *_events(value), *end], Dumper=_DUMPER, allow_unicode=True))
+def _encode(value: Value) -> str:
+    written = str(yaml.serialize(_node(value), Dumper=_DUMPER, allow_unicode=True))
     # Versions of libyaml differ on when to end with "...". Terraform does so after a lone number, bool or null.
     is_bare = value.is_null or value.type in (NUMBER, BOOL)
-    return re.sub(r"(?<=\n)\.\.\.\n\Z", "", text) + "...\n" * is_bare
+    return re.sub(r"(?<=\n)\.\.\.\n\Z", "", written) + "...\n" * is_bare
 
 
-def _events(value: Value) -> Iterator[yaml.Event]:
+def _node(value: Value) -> yaml.Node:
+    """Each has its kind's default tag, so that no tag is written."""
     if value.is_mapping:
-        yield yaml.MappingStartEvent(None, None, True)
-        for key, element in value.entries():
-            yield from _events(key)
-            yield from _events(element)
-        yield yaml.MappingEndEvent()
-    elif value.is_sequence:
-        yield yaml.SequenceStartEvent(None, None, True)
-        for element in value.data:
-            yield from _events(element)
-        yield yaml.SequenceEndEvent()
-    elif value.type == STRING and not value.is_null:
-        yield yaml.ScalarEvent(None, None, (True, True), value.data, style="|" if "\n" in value.data else '"')
-    else:
-        yield yaml.ScalarEvent(None, None, (True, True), "null" if value.is_null else to_text(value))
+        return yaml.MappingNode(f"{STANDARD_TAG}map", [(_node(key), _node(each)) for key, each in value.entries()])
+    if value.is_sequence:
+        return yaml.SequenceNode(f"{STANDARD_TAG}seq", list(map(_node, value.data)))
+    tag = f"{STANDARD_TAG}str"
+    if value.is_null:
+        return yaml.ScalarNode(tag, "null")
+    if value.type != STRING:
+        return yaml.ScalarNode(tag, to_text(value))
+    return yaml.ScalarNode(tag, value.data, style="|" if "\n" in value.data else '"')
+
+
+FUNCTIONS = {"yamldecode": Function(partial(decoded, _decode), text), "yamlencode": Function(_encode, nullable)}

@@ -18,5 +18,8 @@ minor_changes:
   - endpoints_service - the new ``compare_with`` names the config that the guard and the diff compare the spec with.
 bugfixes:
   - >-
+    endpoints_service - an unquoted YAML key that starts or ends with an invisible character, such as a no-break space,
+    is refused with its line. It was read as a different key. Delete the character, or quote the key.
+  - >-
     endpoints_service - a renamed OpenAPI operation or a new ``info.version`` is no longer a removed method, and spelling
     out the default audience no longer narrows authentication.

@@ -161,10 +161,21 @@ class _Reader(EventReader[Any]):
         for key in children:
             if type(key).__name__ != "ScalarEvent":
                 raise self._error(key, "a key must be text. Quote a value that starts with { or [")
+            if not key.style and not key.value.isascii():
+                self._check_visible(key)
             if key.value in mapping:
                 raise self._error(key, f'the key "{key.value}" appears twice')
             mapping[key.value] = self.value(next(children), depth)
         return mapping
+
+    def _check_visible(self, key: Any) -> None:
+        """YAML takes such a character for part of the key, and `security` would silently be something else."""
+        if all(each.isascii() or is_invisible(each) for each in key.value):
+            for offset in (0, len(key.value) - 1):
+                if is_invisible(character := key.value[offset]):
+                    place = f"{self._name}:{key.start_mark.line + 1}:{key.start_mark.column + offset + 1}"
+                    advice = f"{describe_invisible(character)} If it is meant as part of the key, quote the key."
+                    raise RolloutError(f"{place}: not a spec. {advice}")
 
     def _error(self, event: Any, problem: str) -> RolloutError:
         return RolloutError(f"{_place(self._name, event.start_mark)}: {problem}.")

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import RolloutError
-from .._invisible import invisible_near
+from .._invisible import describe_invisible, invisible_near, is_invisible
 from .._module import Json
 from .descriptors import outline_descriptors
 from .documents import outline, parse_document
@@ -159,7 +159,8 @@ def service_name_of(spec: Spec | None, given: str | None) -> str:
         )
     ((name, source),) = claims.items()
     if not _SERVICE_NAME.fullmatch(name):
-        raise RolloutError(f'{source}: "{name}" is not a service name such as api.endpoints.my-project.cloud.goog.')
+        problem = f'{source}: "{name}" is not a service name such as api.endpoints.my-project.cloud.goog.'
+        raise RolloutError(" ".join([problem, *map(describe_invisible, dict.fromkeys(filter(is_invisible, name)))]))
     return name
 
 

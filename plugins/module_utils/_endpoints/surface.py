@@ -36,6 +36,12 @@ class Route:
     def variables(self) -> list[str]:
         return [match[1] for match in _VARIABLE.finditer(self.path)]
 
+    @property
+    def captures(self) -> dict[str, tuple[int, int]]:
+        """For each variable, how many segments of the path come before it and after it."""
+        found = _VARIABLE.finditer(self.path)
+        return {each[1]: (self.path[: each.start()].count("/"), self.path[each.end() :].count("/")) for each in found}
+
     def __str__(self) -> str:
         return f"{self.verb} {self.path}"
 

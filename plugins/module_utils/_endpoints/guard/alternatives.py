@@ -39,6 +39,7 @@ class Matcher:
                 yield source, target
                 yield from compare_shapes(source, target, types | self._as_string(types, target), self._flow)
         yield from self._ambiguity(sources, targets)
+        yield from self._new_exclusiveness(sources, targets)
         yield from _lost_tags(sources[0], targets[0])
 
     def _match(
@@ -90,6 +91,19 @@ class Matcher:
             objects = [target for target in targets if "object" in target.types]
             if sum(not self._misfit(source, target, frozenset({"object"})) for target in objects) > 1:
                 yield Gap("oneOf", first.holder("oneOf"), "now matches several alternatives of a oneOf", "")
+
+    def _new_exclusiveness(self, sources: list[Shape], targets: list[Shape]) -> Iterator[Gap]:
+        """An anyOf that becomes a oneOf. It breaks for certain if all of one alternative also matches another."""
+        old, new = sources[0].holders, targets[0].holders
+        if self._flow.is_request and "anyOf" in old and "oneOf" not in old and "oneOf" in new:
+            fits = []
+            for source in sources:
+                rivals = [(each, common) for each in targets if (common := (source.types & each.types) - {"null"})]
+                if len(rivals) > 1:
+                    fits.append(sum(not self._misfit(source, *rival) for rival in rivals))
+            if fits:
+                breaks = max(fits) > 1 and "discriminator" not in new
+                yield Gap.between("alternatives", targets[0].holder("oneOf"), "anyOf", "oneOf", breaks=breaks)
 
     def _taken(self, types: frozenset[str]) -> frozenset[str]:
         return types | _SCALARS if self._flow.as_text and "string" in types else types

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 
-from .nodes import Node, number, text_of
+from .nodes import Node, digits_of, number, text_of
 from .report import listed
 from .shapes import ANY_TYPE, Shape
 
@@ -161,7 +161,8 @@ def _whole(bound: _Bound) -> _Bound:
 def _describe_bound(bound: _Bound | None, is_lower: bool) -> str:
     if bound is None:
         return "none"
-    return f"{bound.strictness if is_lower else bound.strictness.copy_negate()}" + " (exclusive)" * bound.exclusive
+    limit = bound.strictness if is_lower else bound.strictness.copy_negate()
+    return digits_of(limit) + " (exclusive)" * bound.exclusive
 
 
 def _format_gaps(sent: Shape, accepted: Shape) -> Iterator[Gap]:
@@ -184,4 +185,5 @@ def _multiple_gaps(sent: Shape, accepted: Shape) -> Iterator[Gap]:
     implied = [] if "number" in sent.types else [Decimal(1)]
     for step in filter(None, map(number, accepted.all("multipleOf"))):
         if all(Fraction(each) % Fraction(step) for each in (*steps, *implied)):
-            yield Gap.between("multipleOf", accepted.holder("multipleOf"), listed(steps) or "none", str(step))
+            shown = listed(map(digits_of, steps)) or "none", digits_of(step)
+            yield Gap.between("multipleOf", accepted.holder("multipleOf"), *shown)

@@ -1,10 +1,11 @@
 """An OpenAPI 2 or 3 operation in one form: its parameters, its request body and its responses."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..surface import Route
 from .nodes import Node, base_path, text_of
+from .shapes import Shape, parts_of
 
 Content = dict[str, Node]  # A schema for each media type.
 
@@ -79,14 +80,33 @@ class Operation:
             return Body(form, dict.fromkeys(media_types, form), bool(required))
         return None
 
+    def form_fields(self) -> dict[str, Parameter]:
+        """By media type and name."""
+        body, found = self.body(), {}
+        media = self.node["requestBody"].resolved()["content"].entries()
+        encodings = {_media_type(name): node["encoding"] for name, node in media.items()}
+        for media_type, schema in body.content.items() if body else ():
+            if media_type in _FORM_TYPES:
+                for name, schemas in Shape(parts_of([schema], strict=False)).properties.items():
+                    for field in schemas[:1]:
+                        node = encodings[media_type][name] if encodings else field
+                        parameter = self._parameter(f"{name} in the request body", node or field, "query")
+                        found[f"{media_type} {name}"] = replace(parameter, schema=field)
+        return found
+
     def responses(self) -> dict[str, Response]:
         nodes = {key: node.resolved() for key, node in self.node["responses"].entries().items() if key[:2] != "x-"}
         return {status.replace("x", "X"): self._response(status, node) for status, node in nodes.items()}
 
     def scopes(self) -> list[str]:
-        alternatives = (self.node["security"] or self.document["security"]).members()
-        lists = (scopes for alternative in alternatives for scopes in alternative.entries().values())
+        lists = (scopes for alternative in self._security() for scopes in alternative.entries().values())
         return sorted({text_of(scope.value) for scopes in lists for scope in scopes.members()})
+
+    def has_optional_security(self) -> bool:
+        return {bool(alternative.keywords()) for alternative in self._security()} == {True, False}
+
+    def _security(self) -> list[Node]:
+        return (self.node["security"] or self.document["security"]).members()
 
     def _response(self, status: str, node: Node) -> Response:
         content = dict.fromkeys(self._media_types("produces"), node["schema"]) if node["schema"] else _content(node)

@@ -63,7 +63,7 @@ class _MessageWalk:
         while self._pending:
             old, new, use, method = self._pending.popleft()
             is_enum = hasattr(old.proto, "value")
-            found = _enum_breaks(old.proto, new.proto) if is_enum else self._message_breaks(old, new, use, method)
+            found = _enum_breaks(old.proto, new.proto, use) if is_enum else self._message_breaks(old, new, use, method)
             for each in (*found, *_reservation_breaks(old.proto, new.proto)):
                 self._tell(each, old, new, method)
 
@@ -153,14 +153,16 @@ def _removal_breaks(member: Any, holder: Any, what: str) -> Iterator[_Break]:
         yield _JSON, member.name, "is removed, and its name is not reserved"
 
 
-def _enum_breaks(old: Any, new: Any) -> Iterator[_Break]:
+def _enum_breaks(old: Any, new: Any, use: _Use) -> Iterator[_Break]:
     names: dict[int, list[str]] = {}  # A number may have aliases.
     for value in new.value:
         names.setdefault(value.number, []).append(value.name)
+    known = {value.name for value in old.value}
     for value in old.value:
         if value.number not in names:
             yield from _removal_breaks(value, new, "value")
-        elif value.name not in names[value.number]:
+        # A response is written with the first of a number's names.
+        elif value.name not in names[value.number] or not (use.is_request or names[value.number][0] in known):
             yield _JSON, value.name, f"is renamed to {names[value.number][0]}"
 
 

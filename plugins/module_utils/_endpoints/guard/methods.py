@@ -82,6 +82,11 @@ def _compare_binding(old: Route, method: Method, new: Route, surface: Surface, r
         return
     # A method that is gone has its own finding.
     called = successor.selector if method.selector in surface.methods else method.selector
+    changes = [
+        f"the part of the path that fills {name}"
+        for name, span in old.captures.items()
+        if old.variables == new.variables and span != new.captures[name]
+    ]
     for part, before, after in (
         ("method", method.selector, called),
         ("body", old.body, new.body),
@@ -89,9 +94,10 @@ def _compare_binding(old: Route, method: Method, new: Route, surface: Surface, r
         ("path's fields", ", ".join(old.variables), ", ".join(new.variables)),
     ):
         if before != after:
-            change = f"the {part} from {before or 'none'} to {after or 'none'}"
-            message, identity = f"The route {old} changes {change}.", f"{old.pattern} {change}"
-            report.add_break("binding_changed", str(old), message, where=str(successor), identity=identity)
+            changes.append(f"the {part} from {before or 'none'} to {after or 'none'}")
+    for change in changes:
+        message, identity = f"The route {old} changes {change}.", f"{old.pattern} {change}"
+        report.add_break("binding_changed", str(old), message, where=str(successor), identity=identity)
 
 
 def _compare_streaming(old: Method, new: Method, report: Report) -> None:

@@ -13,6 +13,7 @@ from ..documents import Bare
 from ..spec import SourceFile
 
 _PATH_VARIABLE = re.compile(r"\{[^}]*\}")
+_ALL_OF_POSITION = re.compile(r"(?<=\.allOf)\.\d+")
 _MOST_EXPONENT = 400  # Past any double, and far from where Decimal's arithmetic overflows.
 
 
@@ -102,7 +103,8 @@ class Node:
 
     @property
     def identity(self) -> str:
-        return f"{self._file.scope} {_PATH_VARIABLE.sub('*', self._trail())}"
+        """All members of an allOf apply to one value, so their order says nothing."""
+        return f"{self._file.scope} {_ALL_OF_POSITION.sub('', _PATH_VARIABLE.sub('*', self._trail()))}"
 
     def _find(self, reference: str) -> "Node | None":
         path, _, pointer = map(unquote, reference.partition("#"))
@@ -164,12 +166,14 @@ def number(value: Any) -> Decimal | None:
     return parsed if parsed.is_finite() and abs(parsed.adjusted()) < _MOST_EXPONENT else None
 
 
+def digits_of(value: Decimal) -> str:
+    digits = f"{value:f}"
+    return digits.rstrip("0").rstrip(".") if "." in digits else digits
+
+
 def text_of(value: Any, *, is_text: bool = False) -> str:
     """The same for values that mean the same, such as 1 and 1.0, unless the schema says that they are text."""
     if isinstance(value, Bare):
         parsed = None if is_text else number(value)
-        if parsed is None:
-            return value.text
-        digits = f"{parsed:f}"
-        return digits.rstrip("0").rstrip(".") if "." in digits else digits
+        return value.text if parsed is None else digits_of(parsed)
     return value if isinstance(value, str) else json.dumps(value, sort_keys=True, default=text_of)

@@ -1,8 +1,7 @@
 """Compares the OpenAPI operations that serve the same URLs before and after."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from fnmatch import fnmatchcase
 
 from ..spec import Spec
 from .constraints import Flow
@@ -33,8 +32,8 @@ def compare_operations(old_spec: Spec, new_spec: Spec, report: Report) -> None:
         else:
             report.add_break("webhook_removed", name, f"The {name} is removed.", where=hook.node.where, identity=name)
     for before, after in pairs:
-        comparison = _Comparison(before, after, walk, report)
-        for compare in (comparison.parameters, comparison.body, comparison.responses, comparison.remarks):
+        pair = _Comparison(before, after, walk, report)
+        for compare in (pair.parameters, pair.body, pair.form_fields, pair.responses, pair.remarks):
             with _or_unchecked(f"A part of {after.route}", report):
                 compare()
     walk.run()
@@ -85,17 +84,31 @@ class _Comparison:
         if old and new:
             self._content(part, old.content, new.content, new.node, is_request=True)
 
+    def form_fields(self) -> None:
+        """How they are written. What they may hold is part of the body."""
+        before = self._old.form_fields()
+        for key, new in self._new.form_fields().items():
+            if old := before.get(key):
+                self._spelling(old, new, key, is_request=True)
+                for keyword in ("contentType", "headers"):
+                    if self._walk.differs(old.node[keyword], new.node[keyword]):
+                        self._mention(f"{new.label} changes its {keyword}, which the guard cannot judge")
+
     def responses(self) -> None:
         before, after = self._old.responses(), self._new.responses()
-        for status, old in before.items():
-            part = f"the response {status}"
-            if not (successors := _same_statuses(status, before, after)):
-                if status.startswith("2"):
-                    self._break("response_widened", part, "is removed", self._new.node)
-                else:
-                    self._mention(f"{part} is removed")
-            for new in map(after.__getitem__, successors):
-                self._content(part, old.content, new.content, new.node, is_request=False)
+        pairs = _status_pairs(before, after)
+        kept = {was for was, now in pairs if was == now or "default" not in (was, now)}
+        for status in (status for status in before if status not in kept):
+            if status.startswith("2"):
+                self._break("response_widened", f"the response {status}", "is removed", self._new.node)
+            else:
+                self._mention(f"the response {status} is removed")
+        for was, now in pairs:
+            old, new = before[was], after[now]
+            # A status is often listed beside default only to describe it.
+            if was == now or new.content or "default" not in (was, now):
+                status = now if was == "default" else was
+                self._content(f"the response {status}", old.content, new.content, new.node, is_request=False)
                 self._headers(status, old.headers, new.headers, new.node)
         for status in after:
             if status.startswith("2") and status not in before:
@@ -104,6 +117,8 @@ class _Comparison:
     def remarks(self) -> None:
         if (before := self._old.scopes()) != (after := self._new.scopes()):
             self._mention(f"the scopes go from {listed(before) or 'none'} to {listed(after) or 'none'}")
+        if self._new.has_optional_security() and not self._old.has_optional_security():
+            self._mention("the security gains {}, which declares credentials optional")
         if self._walk.differs(self._old.node["callbacks"], self._new.node["callbacks"]):
             self._mention("the callbacks change, which the guard cannot judge")
 
@@ -122,22 +137,30 @@ class _Comparison:
                 self._parameter(old, new, key, is_request=False)
 
     def _parameter(self, old: Parameter, new: Parameter, key: str, *, is_request: bool) -> None:
-        if not old.is_written_like(new):
-            change = f"changes its style from {old.style} to {new.style}"
-            self._break(_kind(is_request), new.label, change, new.node, key)
-        if old.node.get("allowEmptyValue") is True and new.node.get("allowEmptyValue") is not True:
-            self._break(_kind(is_request), new.label, "may no longer be empty", new.node, key)
+        self._spelling(old, new, key, is_request=is_request)
         place = Place(str(self._new.route), new.label, new.node)
         self._walk.add(old.schema, new.schema, Flow(is_request, new.is_text), place)
 
+    def _spelling(self, old: Parameter, new: Parameter, key: str, *, is_request: bool) -> None:
+        if not old.is_written_like(new):
+            change = f"changes its style from {old.style} to {new.style}"
+            self._break(_kind(is_request), new.label, change, new.node, key)
+        for flag, leave in (("allowEmptyValue", "be empty"), ("allowReserved", "hold reserved characters")):
+            if old.node.get(flag) is True and new.node.get(flag) is not True:
+                self._break(_kind(is_request), new.label, f"may no longer {leave}", new.node, key)
+
     def _content(self, part: str, old: Content, new: Content, node: Node, *, is_request: bool) -> None:
-        for media_type, schema in old.items():
-            successors = _same_media_types(media_type, new, is_request=is_request)
-            if not successors:
+        pairs = _media_type_pairs(old, new)
+        for media_type in old:
+            # A response that was promised as image/* may well be narrowed to image/png.
+            successor = _covering_type(media_type, new)
+            if not successor and (is_request or all(was != media_type for was, _ in pairs)):
                 self._break(_kind(is_request), part, f"can no longer be {media_type}", node)
-            for successor in successors:
-                place = Place(str(self._new.route), part, node)
-                self._walk.add(schema, new[successor], Flow(is_request, is_text(media_type)), place)
+            elif successor and not is_request and "*" in successor and successor not in old:
+                self._break("response_widened", part, f"may now be {successor}", node)
+        for was, now in pairs:
+            place = Place(str(self._new.route), part, node)
+            self._walk.add(old[was], new[now], Flow(is_request, is_text(now if "*" in was else was)), place)
 
     def _break(self, kind: str, part: str, change: str, node: Node, key: str = "") -> None:
         route = self._new.route
@@ -152,18 +175,25 @@ def _kind(is_request: bool) -> str:
     return "request_narrowed" if is_request else "response_widened"
 
 
-def _same_statuses(status: str, before: Mapping[str, object], after: Mapping[str, object]) -> list[str]:
-    """2XX stands for each 2xx status that is not listed."""
-    if status in after or f"{status[:1]}XX" in after:
-        return [status if status in after else f"{status[:1]}XX"]
-    return [each for each in after if status == f"{each[:1]}XX" and each not in before]
+def _status_pairs(before: Collection[str], after: Collection[str]) -> list[tuple[str, str]]:
+    """The old and the new response that speak for one status."""
+    pairs = ((_covering_status(each, before), _covering_status(each, after)) for each in (*before, *after))
+    return list(dict.fromkeys((old, new) for old, new in pairs if old and new))
 
 
-def _same_media_types(media_type: str, content: Content, *, is_request: bool) -> list[str]:
+def _covering_status(status: str, listed: Collection[str]) -> str | None:
+    """4XX stands for each unlisted 4xx status, and default for the rest. Beside a 2xx, default is an error."""
+    is_error_only = status.startswith("2") and any(each.startswith("2") for each in listed)
+    candidates = [status, f"{status[:1]}XX", *([] if is_error_only else ["default"])]
+    return next((each for each in candidates if each in listed), None)
+
+
+def _media_type_pairs(before: Content, after: Content) -> list[tuple[str, str]]:
+    """The old and the new entry that speak for one media type."""
+    pairs = ((_covering_type(each, before), _covering_type(each, after)) for each in (*before, *after))
+    return list(dict.fromkeys((old, new) for old, new in pairs if old and new))
+
+
+def _covering_type(media_type: str, content: Content) -> str | None:
     plain = media_type.partition(";")[0]
-    family = plain.partition("/")[0]
-    if covering := [each for each in (media_type, plain, f"{family}/*", "*/*") if each in content]:
-        return covering[:1]
-    # A response that was promised as image/* may well be narrowed to image/png.
-    narrower = (each for each in content if fnmatchcase(each.partition(";")[0], media_type))
-    return [] if is_request else list(narrower)
+    return next((each for each in (media_type, plain, f"{plain.partition('/')[0]}/*", "*/*") if each in content), None)

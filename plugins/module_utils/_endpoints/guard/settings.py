@@ -29,6 +29,8 @@ def describe_settings(old: Surface, new: Surface, successions: list[Succession])
     for name in before | after:
         for change in _differences(before.get(name, {}), after.get(name, {})):
             yield f"~ The endpoint {name}: {change}"
+    for change in _differences(*(side.config.get("http", {}) | {"rules": None} for side in (old, new))):
+        yield f"~ The config's section http: {change}"
     for section in sorted((old.config.keys() | new.config.keys()) - _OTHER_SECTIONS):
         if (old.config.get(section) or None) != (new.config.get(section) or None):
             yield f"~ The config's section {section} changes"

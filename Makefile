@@ -48,7 +48,7 @@ lint: setup
 	$(BIN)/ansible-lint --offline
 
 pytest: setup
-	$(BIN)/pytest -n $(WORKERS) --dist worksteal $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist worksteal -m "not long" $(ARGS)
 
 test: lint pytest
 
@@ -56,7 +56,7 @@ peers: setup
 	bash tests/peers/install.sh
 
 test-peers: peers $(GALAXY_TOOLS)/.ready
-	$(BIN)/pytest -n $(WORKERS) --dist worksteal tests/peers $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist worksteal -m long tests/peers tests/integration $(ARGS)
 
 # On real clouds, at the caller's cost. See docs/live-test.md.
 test-live: setup

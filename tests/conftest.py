@@ -5,6 +5,11 @@ import pytest
 pytest.register_assert_rewrite("tests.releasing")
 
 
+def pytest_itemcollected(item):
+    if item.path.parent.name == "peers":
+        item.add_marker("long")
+
+
 @pytest.fixture(scope="session")
 def running_sandbox():
     from tests.sandbox import Sandbox  # Imported here so that tests without a sandbox do not pay for it.

@@ -131,6 +131,7 @@ def test_the_page_shows_the_examples_manifest():
     assert (ROOT / "examples/image_release/release.hcl").read_text().endswith(snippet("docs/images.md", "release.hcl"))
 
 
+@pytest.mark.long
 def test_the_example_takes_packers_images_to_two_regions(sandbox):
     aws, regions = sandbox.aws, {"eu-west-1": 98, "us-east-1": 99}
     images = {region: aws.create_image(number, region) for region, number in regions.items()}

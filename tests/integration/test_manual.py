@@ -46,6 +46,7 @@ def test_a_manifest_is_valid(tmp_path, page, name):
     assert load_release(Variables(inputs, [tmp_path])).manifest.service.name == SERVICE
 
 
+@pytest.mark.long
 def test_the_tasks_the_hook_and_the_playbook_run(sandbox, tmp_path):
     shutil.copytree(EXAMPLE, tmp_path, dirs_exist_ok=True)
     sandbox.aws.create_group("orders-canary")
@@ -62,6 +63,7 @@ def test_the_tasks_the_hook_and_the_playbook_run(sandbox, tmp_path):
     assert run.stats["release_status"] == "planned"
 
 
+@pytest.mark.long
 def test_the_aws_policy_allows_exactly_the_calls_that_releases_make(project, sandbox):
     sandbox.aws.create_group("abroad", account="222222222222", template_versions=2)
     role = "arn:aws:iam::222222222222:role/release"
@@ -81,6 +83,7 @@ def test_the_aws_policy_allows_exactly_the_calls_that_releases_make(project, san
     assert seen == {action for statement in statements for action in statement["Action"]}
 
 
+@pytest.mark.long
 def test_a_rehearsal_with_a_failing_check_shows_the_rollback():
     command = [sys.executable, "-m", "tools.rehearse", EXAMPLE / "release.hcl", "--fail", "main"]
     rehearsal = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)

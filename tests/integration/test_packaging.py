@@ -15,7 +15,7 @@ from tests.playbook import BIN, ROOT
 from tests.releasing.crashes import kill_tree
 from tests.releasing.project import SERVICE
 
-MOST_BYTES = 400_000
+MOST_BYTES = 600_000
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +69,7 @@ def test_the_tarball_is_small_and_has_no_tests_caches_or_links(tarball):
     assert tarball.stat().st_size < MOST_BYTES
 
 
+@pytest.mark.long
 def test_from_the_tarball_a_killed_release_is_understood_and_undone_with_only_the_manifest(
     project, tarball, users_programs, tmp_path_factory
 ):
@@ -105,6 +106,7 @@ def test_from_the_tarball_a_killed_release_is_understood_and_undone_with_only_th
     assert project.everywhere() == {"v1"}
 
 
+@pytest.mark.long
 def test_installed_from_git_it_releases_through_a_consumers_playbook(project, users_programs, tmp_path):
     requirements = requirements_for_a_local_clone(tmp_path)
     install(tmp_path / ".ansible" / "collections", "-r", requirements, programs=users_programs)

@@ -209,6 +209,7 @@ def call_job(home, name, path):
     return subprocess.run(command, env={"PATH": str(path)}, capture_output=True, text=True)
 
 
+@pytest.mark.long
 def test_scheduled_jobs_get_a_cron_entry_and_triggered_jobs_get_wiring(story):
     program = f"""{getpass.getuser()} '{story.home.parent}/it'"'"'s here/partner-sync'"""
     assert cron_entries(read_tree(story.installed)) == [
@@ -221,17 +222,20 @@ def test_scheduled_jobs_get_a_cron_entry_and_triggered_jobs_get_wiring(story):
     }
 
 
+@pytest.mark.long
 def test_a_later_run_changes_only_what_differs(story):
     assert changes(story.steps["cut"]) == REMOVAL
 
 
 @pytest.mark.parametrize("advice", REFUSED)
+@pytest.mark.long
 def test_the_role_refuses_a_bad_job_before_it_writes(story, advice):
     messages = re.findall(r'"msg": "((?:[^"\\]|\\.)*)"', json.dumps(story.steps[advice]["refused"]))
     assert any(advice in message for message in messages)
     assert changes(story.steps[advice]) == []
 
 
+@pytest.mark.long
 def test_check_mode_shows_the_removal_and_writes_nothing(story):
     assert changes(story.steps["check"]) == REMOVAL
     [predicted], [next_run] = (story.steps[step]["Write the schedules"]["diff"] for step in ("check", "cut"))
@@ -239,6 +243,7 @@ def test_check_mode_shows_the_removal_and_writes_nothing(story):
     assert predicted["before"] == next_run["before"] == read_tree(story.installed)["partner_sync"]
 
 
+@pytest.mark.long
 def test_removing_partners_removes_their_jobs_and_nothing_else(story, tmp_path):
     before, after = read_tree(story.installed), read_tree(story.home)
     changed = {name for name in before | after if before.get(name) != after.get(name)}
@@ -249,16 +254,19 @@ def test_removing_partners_removes_their_jobs_and_nothing_else(story, tmp_path):
     assert call_job(story.home, "partner1-pull", tmp_path).returncode == 2
 
 
+@pytest.mark.long
 def test_the_role_refuses_a_subscription_that_has_no_job(story):
     assert story.steps["no job"]["refused"]["msg"]["msg"] == "No job is named gone."
     assert changes(story.steps["no job"]) == []
 
 
+@pytest.mark.long
 def test_a_manifests_text_reaches_the_job_as_it_was_written(story):
     [job] = json.loads((story.home / "jobs.json").read_text())["jobs"]
     assert job["patterns"][0]["src_dir"] == ODD_TEXT
 
 
+@pytest.mark.long
 def test_a_job_does_not_start_while_it_is_running(story, tmp_path):
     lock = os.open(story.home / "data/partner3-pull", os.O_RDONLY)
     fcntl.flock(lock, fcntl.LOCK_EX)
@@ -267,11 +275,13 @@ def test_a_job_does_not_start_while_it_is_running(story, tmp_path):
     assert (done.returncode, done.stderr) == (os.EX_TEMPFAIL, "partner3-pull: another run is in progress\n")
 
 
+@pytest.mark.long
 def test_a_job_names_the_program_that_is_missing(story, tmp_path):
     done = call_job(story.home, "partner3-pull", tmp_path)
     assert (done.returncode, done.stderr) == (1, "partner3-pull: [Errno 2] No such file or directory: 'rclone'\n")
 
 
+@pytest.mark.long
 def test_a_bucket_job_writes_the_final_name_and_then_deletes_the_source(story, tmp_path):
     (tmp_path / "rclone").write_text(
         f"""#!/bin/sh

@@ -53,7 +53,8 @@ def stops(check, **options):
 
 
 def vector(*values):
-    series = [{"metric": {}, "value": [time.time(), str(value)]} for value in values]
+    """With no timestamp, as these are made long before they are served."""
+    series = [{"metric": {}, "value": [0, str(value)]} for value in values]
     return Reply.json(200, {"status": "success", "data": {"resultType": "vector", "result": series}})
 
 

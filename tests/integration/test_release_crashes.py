@@ -70,10 +70,12 @@ def test_a_stopped_release_with_no_fleets_recovers(project, writes, recover):
 
 
 @pytest.mark.parametrize(("writes", "action"), [(1, "rollback"), (4, "release"), (8, "rollback")])
+@pytest.mark.long
 def test_a_stopped_rollback_can_be_finished_or_overtaken(project, writes, action):
     assert_a_stopped_rollback_recovers(project, writes, action)
 
 
+@pytest.mark.long
 def test_a_killed_playbook_is_rolled_back_by_another(project):
     kill_playbook(project, writes=4)
     assert_rollback_undoes(project, project.play)

@@ -38,4 +38,4 @@ def test_only_a_plan_or_a_status_with_something_to_do_fails_on_changes(project):
 @pytest.mark.parametrize(("name", "message"), [("missing/result.json", "a folder that exists"), (".", "name a file")])
 def test_a_file_that_cannot_be_written_is_refused(tmp_path, name, message):
     with pytest.raises(RolloutError, match=message):
-        Variables({"action": "release", "result_file": name}, [tmp_path]).outputs()
+        Variables({"action": "release", "result_file": name}, [tmp_path]).refuse_mistakes()

@@ -5,6 +5,7 @@ import re
 import subprocess
 import time
 
+import pytest
 import yaml
 
 from tests.playbook import run_playbook, run_tasks
@@ -89,6 +90,7 @@ def test_enabling_a_released_service_is_planned_and_reported_as_a_change(project
     assert [write.action for write in sandbox.writes] == ["EnableService"]
 
 
+@pytest.mark.long
 def test_fleets_alone_are_released_and_rolled_back(project):
     del project.manifest["service"]
     project.set_stages(project.stage("all", fleets=project.groups, checks=[]))
@@ -126,6 +128,7 @@ def test_hooks_run_around_stages_and_after_a_rollback(project):
     ]
 
 
+@pytest.mark.long
 def test_a_failed_hook_stops_the_release_without_a_rollback_and_keeps_its_secret(project):
     project.use_traffic_stages()
     project.manifest["stages"][0] |= {"checks": [], "bake": "1s"}
@@ -138,6 +141,7 @@ def test_a_failed_hook_stops_the_release_without_a_rollback_and_keeps_its_secret
     assert project.traffic() == {"v1": 90, "v2": 10}
 
 
+@pytest.mark.long
 def test_a_hook_cannot_use_the_role_and_the_role_can_run_twice_in_a_play(project):
     project.use_traffic_stages()
     project.simulate("validate")
@@ -163,6 +167,7 @@ def test_traffic_is_rolled_back_although_aws_cannot_be_read(project, sandbox):
     assert project.traffic() == {"v1": 100}
 
 
+@pytest.mark.long
 def test_status_prints_a_table_and_teardown_removes_the_release(project, sandbox):
     project.manifest["stages"][1]["approval"] = True
     config_id = project.simulate("release").config_id
@@ -188,6 +193,7 @@ def test_an_extra_variable_cannot_turn_a_plan_into_a_release(project, sandbox):
     assert not sandbox.requests
 
 
+@pytest.mark.long
 def test_the_two_small_roles_work_alone(project):
     def role(name, **variables):
         return {"ansible.builtin.include_role": {"name": f"slipway.rollout.{name}"}, "vars": variables}

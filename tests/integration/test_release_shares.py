@@ -20,6 +20,7 @@ def test_a_bad_version_a_good_one_a_rerun_and_a_rollback(web):
     assert_the_whole_story(web, web.simulate)
 
 
+@pytest.mark.long
 def test_a_playbook_rolls_a_bad_image_back_from_two_instances_of_ten(sandbox, tmp_path):
     with OneGroup(sandbox, tmp_path, "image") as web:
         assert_a_bad_version_reaches_only_the_canaries(web, web.play)

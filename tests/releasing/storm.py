@@ -95,8 +95,11 @@ class Storm:
     def _only(self, title):
         """A rival's deploy may stand: it is not ours to undo, and may have come after our last write."""
         templates = {"2" if title == self.new and self.shape in ("pinned", "both") else "1"}
-        return set(self.project.traffic()) in ({title}, {"theirs"}) and all(
-            (self.project.serving(group), self.project.templates(group)) == ({title}, templates)
+        traffic = set(self.project.traffic())
+        # A release that began after it has the rival's config as its way back.
+        titles = [{title}, *([traffic] if title == "v1" else [])]
+        return traffic in ({title}, {"theirs"}) and all(
+            self.project.serving(group) in titles and self.project.templates(group) == templates
             for group in self.project.groups
         )
 

@@ -115,7 +115,7 @@ def naming_what_goes_on(saved: Callable[[], Iterable[Json]]) -> Iterator[None]:
                 f"--auto-scaling-group-name {shlex.quote(running[0]['name'])}"
             )
         if grown := listing(job["name"] for job in jobs if job["swap"]):
-            notes.insert(0, f"Extra instances are left in {grown}, until the next release or rollback.")
+            notes.insert(0, f"That left extra instances in {grown}, which a release or a rollback removes.")
         if notes:
             error.args = (" ".join([f"{str(error).removesuffix('.')}.", *notes]),)
         raise

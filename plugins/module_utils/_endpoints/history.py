@@ -9,7 +9,7 @@ from .._module import Json
 Traffic = dict[str, float]
 
 _RECENT = 100
-_PROVISIONAL = re.compile(r"slipway\d+-\d+-(shift|pass)\b")  # A stage of a release, which is no way back.
+_NO_NEW_VERSION = re.compile(r"slipway\d+-\d+-(shift|pass|rollback)\b")  # A release's stage, or its undoing.
 
 
 def main_config(traffic: Traffic, other_than: str | None = None) -> str | None:
@@ -51,12 +51,11 @@ class History:
     def of(cls, listed: Iterable[Json]) -> "History":
         """Takes one page, and more only until the last good traffic and the one before it have turned up."""
         rollouts: list[Rollout] = []
-        settled: list[Traffic] = []
+        settled = 0
         for rollout in map(Rollout.of, listed):
             rollouts.append(rollout)
-            if rollout.served and not _PROVISIONAL.match(rollout.rollout_id) and rollout.traffic not in settled:
-                settled.append(rollout.traffic)
-            if len(rollouts) >= _RECENT and len(settled) > 1:
+            settled += rollout.served and not _NO_NEW_VERSION.match(rollout.rollout_id)
+            if len(rollouts) >= _RECENT and settled > 1:
                 break
         return cls(tuple(rollouts))
 

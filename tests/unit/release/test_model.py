@@ -51,11 +51,11 @@ def something_else_steers_the_submit(patch):
 @pytest.mark.parametrize(
     ("break_a_rule", "seed", "complaint"),
     [
-        (a_repair_is_a_release_of_its_own, 306, "rolled back, but not to"),
-        (the_way_back_is_what_the_group_launches, 94, "rolled back, but not to"),
-        (any_pass_counts, 0, "with no pass"),
-        (the_ending_is_taken_on_trust, 0, "is not what serves"),
-        (what_cannot_be_read_is_absent, 0, "rolled back, but not to"),
+        (a_repair_is_a_release_of_its_own, 641, "rolled back, but not to"),
+        (the_way_back_is_what_the_group_launches, 26, "rolled back, but not to"),
+        (any_pass_counts, 20, "with no pass"),
+        (the_ending_is_taken_on_trust, 155, "is not what serves"),
+        (what_cannot_be_read_is_absent, 11, "rolled back, but not to"),
         (something_else_steers_the_submit, 0, "passed gate|with no pass"),
     ],
 )

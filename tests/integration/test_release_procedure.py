@@ -308,8 +308,11 @@ def test_a_plans_checksum_holds_through_its_own_release(project):
         lambda project: project.pin(2),
         lambda project: someone_deploys(project.sandbox),
         lambda project: set_tag(project.sandbox, "main", STAMP, "other", propagate=True),
+        lambda project: project.sandbox.aws.client("autoscaling").update_auto_scaling_group(
+            AutoScalingGroupName="main", LaunchTemplate={"LaunchTemplateName": "main", "Version": "$Latest"}
+        ),
     ],
-    ids=["spec", "manifest", "traffic", "stamp"],
+    ids=["spec", "manifest", "traffic", "stamp", "template"],
 )
 def test_a_change_since_the_plan_refuses_the_release(project, sandbox, change):
     checksum = project.simulate("plan").expect_plan

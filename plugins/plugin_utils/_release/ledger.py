@@ -166,13 +166,14 @@ class Ledger:
                 version = Version(version.config, self._running_template(group))  # The release did not move it.
         config = main_config(self.baseline)
         if record.target.config and config and version.config != config and self._traffic_outranks(record, version):
-            return Version(config, self.template_with(group, config) or self._template_if_unpinned(group, version))
+            told = self._overtaken_template(group, config) or self.template_with(group, config)
+            return Version(config, told or (None if group.fleet.pin_or_image else version.template))
         return version
 
     def template_with(self, group: Group, config: str | None) -> str | None:
         """The template version with which the group served that config, if it or its records show one."""
         record, kept = group.progress, group.way_back
-        known = [kept.version, kept.before_repair, kept.overtaken, *kept.earlier] if kept else []
+        known = [kept.version, kept.before_repair, *kept.earlier] if kept else []
         finished = record.target if record and (self.is_finished(record) or record.is_backward) else None
         if self.is_open(group):
             versions = [*known, finished]
@@ -187,8 +188,11 @@ class Ledger:
         is_ours = any(entry.marker for entry in self.baseline_entries)
         return is_ours and (not self.is_over_baseline(record) or self.was_promoted(record.release))
 
-    def _template_if_unpinned(self, group: Group, way_back: Version) -> str | None:
-        return None if group.fleet.pin_or_image else way_back.template
+    def _overtaken_template(self, group: Group, config: str) -> str | None:
+        """That of a release which was promoted after all. Any other that was overtaken is not known to be good."""
+        overtaken = group.way_back.overtaken if group.way_back else None
+        was_promoted = any(entry.is_a(Move.PROMOTE) for entry in self.baseline_entries)
+        return overtaken.template if overtaken and overtaken.config == config and was_promoted else None
 
     @staticmethod
     def _running_template(group: Group) -> str | None:

@@ -11,10 +11,17 @@ from .release import ReleasePlan
 
 def checksum(plan: ReleasePlan, spec_checksum: str | None) -> str:
     groups = [
-        (*group.identity, str(kept.before_repair or kept.version), kept.stamp or "")
+        (*group.identity, str(kept.before_repair or kept.version), kept.stamp or "", _unpinned_template(plan, group))
         for group, kept in plan.ways_back.items()
     ]
     return _digest(plan, plan.attempt.target.manifest.checksum, spec_checksum, groups)
+
+
+def _unpinned_template(plan: ReleasePlan, group: Group) -> str:
+    """What new instances would get. With no pin it is part of what is released, and $Latest can move."""
+    if group.fleet.pin_or_image:
+        return ""
+    return plan.attempt.target.version(group).template or group.template_number or ""
 
 
 def checksum_in_1_0(plan: ReleasePlan, spec_checksum: str | None) -> str | None:

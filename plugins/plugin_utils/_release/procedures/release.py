@@ -17,6 +17,7 @@ from ..plans.release import StagePlan, plan_release
 from ..plans.remainder import still_to_release
 from ..reports.groups import update_title
 from ..reports.release import describe_plan, released, tag_diffs
+from ..reports.summary import assignment
 from ..steps import OnFailure, Step
 from . import planning
 from .planning import RestoredServiceError, Work
@@ -203,7 +204,7 @@ class _Release:
     def _gated(self) -> Ending:
         journal, request = self._journal, self._journal.request
         journal.stage = gate = self._plan.gate.name if self._plan.gate else ""
-        variables = f"release_approve={','.join(dict.fromkeys([*request.approve, gate]))}"
+        variables = assignment("release_approve", ",".join(dict.fromkeys([*request.approve, gate])))
         same = ", and the same release_skip_checks and release_bake" if request.emergency else ""
         how = f"To go on, run the release again with {variables} release_expect_plan={journal.checksum}{same}"
         if gate in request.approve:

@@ -9,6 +9,7 @@ from ..ledger import Ledger
 from ..model import Manifest
 from ..plans.status import PastRelease, Survey
 from ..records import Author, State, Version, WayBack
+from .summary import assignment
 
 
 def describe_status(manifest: Manifest, ledger: Ledger, survey: Survey) -> Iterator[str]:
@@ -36,15 +37,9 @@ def describe_history(past: list[PastRelease], manifest: Manifest) -> Iterator[st
         who = f", {_describe_author(one.author)}" if one.author else ""
         yield f"{when:19}  {one.what}{f': {describe_traffic(one.traffic)}' if one.traffic else ''}{who}"
         if one.config_to_go_back_to:
-            variables = (f"release_manifest={manifest.path}", f"release_rollback_to={one.config_to_go_back_to}")
-            words = (word for variable in variables for word in ("-e", _extra_variable(variable)))
+            variables = {"release_manifest": manifest.path, "release_rollback_to": one.config_to_go_back_to}
+            words = (word for variable in variables.items() for word in ("-e", assignment(*variable)))
             yield f"{'':19}    {shlex.join(['ansible-playbook', 'slipway.rollout.rollback', *words])}"
-
-
-def _extra_variable(pair: str) -> str:
-    """Ansible splits a value at spaces, unless it has quotes of its own."""
-    name, _, value = pair.partition("=")
-    return f'{name}="{value}"' if " " in value else pair
 
 
 def _describe_author(author: Author | None) -> str:

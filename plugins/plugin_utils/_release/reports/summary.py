@@ -12,6 +12,11 @@ def printable(text: str) -> str:
     return "".join(one if one.isprintable() or one == "\n" else " " for one in text)
 
 
+def assignment(variable: str, value: str) -> str:
+    """For Ansible's -e, which splits a value at spaces unless it has quotes of its own."""
+    return f'{variable}="{value}"' if " " in value else f"{variable}={value}"
+
+
 @dataclass(frozen=True)
 class Point:
     seconds: float

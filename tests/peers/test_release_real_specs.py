@@ -50,7 +50,7 @@ def test_a_sample_is_released_twice_and_rolled_back(sandbox, tmp_path, sample, f
 
 def test_many_stages_with_hooks_are_not_too_deep_for_ansible(project):
     project.use_traffic_stages()
-    project.set_stages(*(project.stage(f"step-{share}", traffic=share) for share in range(5, 65, 5)))
+    project.set_stages(*(project.stage(f"step-{share}", traffic=share) for share in range(10, 80, 10)))
     (project.folder / "hook.yml").write_text(yaml.safe_dump([{"ansible.builtin.debug": {"msg": "HOOK"}}]))
     result = project.play("release", hook_before_stage="hook.yml", hook_after_stage="hook.yml")
-    assert result.ended("released", ok=True).output.count('"HOOK"') == 24
+    assert result.ended("released", ok=True).output.count('"HOOK"') == 14

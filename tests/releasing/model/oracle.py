@@ -65,13 +65,13 @@ class Oracle:
         for index, stage in enumerate(manifest.stages[: reached + 1]):
             assert not stage.approval or (version, stage.name) in self.approvals, f"{version} passed gate {stage.name}"
             if index < reached and stage.checks:
-                seen = self.evidence(version, manifest, index, view_at_start)
-                assert seen in self.passes, f"{version} went past stage {stage.name} with no pass"
+                seen = {self.evidence(version, manifest, index, view) for view in (view_at_start, before)}
+                assert seen & self.passes, f"{version} went past stage {stage.name} with no pass"
 
     def after_run(self, action, version, ending, start, now, *, was_alone):
         """`was_alone` is false if anyone else changed something during the run."""
         status = ending.status
-        if status is Status.STOPPED and "meanwhile" in ending.message:
+        if status is Status.STOPPED and "The rollback stopped" in ending.message:
             self.misfits |= set(now.groups)  # Two runs have written at once, and the ending says so.
         if "cannot be told" in ending.message:
             self.misfits |= {name for name in now.groups if name in ending.message.partition("cannot be told")[2]}

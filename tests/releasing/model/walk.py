@@ -144,7 +144,8 @@ class Walk:
             name, fleet = f"extra{self.serial}", self.random.choice(list(REGIONS))
             version = self.random.choice([self.oracle.good, *sorted(self.oracle.released, key=str)])
             self.world.add_group(name, fleet, REGIONS[fleet], version.title, int(version.image[4:], 16), 2)
-            self.oracle.tampered |= {name} if self.moves_templates or version != self.oracle.good else set()
+            is_like_the_rest = version == self.oracle.good and not self.oracle.maybe and not self.moves_templates
+            self.oracle.tampered |= set() if is_like_the_rest else {name}
             self.oracle.before = self.oracle.before if version == self.oracle.good else None
             self.log.append(f"{name} joins {fleet} at {version}")
 

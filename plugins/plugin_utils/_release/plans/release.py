@@ -183,6 +183,8 @@ class _Planner:
     def _goal(self, group: Group, index: int) -> Goal:
         version, percent, kept = self._target.version(group), self._stages[index].percent, self._ways_back[group]
         rest = kept.before_repair or kept.version
+        if rest.meets(version) and version.config and not self._attempt.repair:
+            rest = replace(rest, config=kept.stamp)  # It had drifted, and gets its share like any other.
         if percent == 100 or rest.meets(version) or group.is_at(version):
             return Goal(version)
         # A group that was never stamped stays so, as its instances would otherwise all be outdated.

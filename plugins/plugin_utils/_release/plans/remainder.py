@@ -15,7 +15,7 @@ def still_to_release(fresh: ReleasePlan, gate: Stage | None) -> list[str]:
     """`fresh` is a new plan for the same target, and `gate` is where the run has stopped."""
     target, ledger = fresh.attempt.target, fresh.attempt.ledger
     if gate is None:
-        traffic = [f"the traffic ({describe_traffic(ledger.traffic)})"] if fresh.promote else []
+        traffic = [f"the traffic ({describe_traffic(ledger.traffic)})"] if fresh.promote or ledger.provisional else []
         groups = [one.name for one in ledger.groups if ledger.is_open(one) or not one.is_at(target.version(one))]
         return [*traffic, *groups]
     names = [stage.name for stage in target.manifest.stages]

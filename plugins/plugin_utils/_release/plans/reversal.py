@@ -35,6 +35,12 @@ class Reversal:
 
     @cached_property
     def goal(self) -> Version:
+        if self.is_untold and self.record and self.group.way_back:
+            return replace(self._told, template=self.group.way_back.version.template)  # Better than the target's.
+        return self._told
+
+    @cached_property
+    def _told(self) -> Version:
         goal = self.way_back
         if self.record and self.has_no_config_to_go_to:
             goal = self.record.target
@@ -46,7 +52,7 @@ class Reversal:
 
     @property
     def is_untold(self) -> bool:
-        return not self.goal.template and self._needs_a_template
+        return not self._told.template and self._needs_a_template
 
     @property
     def is_unmoved(self) -> bool:

@@ -28,6 +28,8 @@ def _for_release(group: Group, target: Target, ledger: Ledger, *, config_is_curr
         was_finished = record is not None and (ledger.is_finished(record) or bool(record.repair))
         earlier = (kept.version, *kept.earlier) if was_finished else kept.earlier
         version = _served(group, target, ledger, config_is_current)
+        if record and ledger.is_finished(record) and record.target != version:
+            earlier = (*earlier[: _EARLIER_KEPT - 1], record.target)
         return WayBack(version, stamp, earlier=earlier[:_EARLIER_KEPT])
 
     version = ledger.way_back(group)
@@ -81,4 +83,7 @@ def _served(group: Group, target: Target, ledger: Ledger, config_is_current: boo
 def _template_before(group: Group, target: Target) -> str | None:
     wanted = target.version(group).template
     ran = group.running(other_than=Version(template=wanted)) if wanted else None
-    return (ran or group.running() or Version()).template
+    running, record = (ran or group.running() or Version()).template, group.progress
+    # What a rollback could not tell, and so left, is not known to be good.
+    was_left = record and record.is_backward and not record.target.template and running == wanted
+    return None if was_left else running

@@ -116,13 +116,13 @@ class Google:
         self.services = Connection(options).api("servicemanagement").services()
 
     def exists(self):
-        request = self.services.list(producerProjectId=self.project)
-        while request:
-            page = request.execute()
+        token = None
+        while True:
+            page = self.services.list(producerProjectId=self.project, pageToken=token).execute()
             if any(service["serviceName"] == self.service for service in page.get("services", [])):
                 return True
-            request = self.services.list_next(request, page)
-        return False
+            if not (token := page.get("nextPageToken")):
+                return False
 
     def rollouts(self):
         """The successful ones, newest first."""

@@ -123,7 +123,10 @@ def test_a_release_goes_on_through_an_outage_that_hits_both_versions(project, pr
     exporter.rates = lambda: dict.fromkeys(["canary", "main"], 0.4 if time.monotonic() % 12 < 6 else 0.01)
     run = project.start("release").wait()
     assert (run.stats["release_status"], project.everywhere()) == ("released", {"v2"}), run.output
-    watched = next(result["checks"]["canary"] for _, result in run.tasks if "verdict" in result)
+    steps = (
+        item["step"]["returned"] for _, result in run.tasks for item in result.get("results", ()) if "step" in item
+    )
+    watched = next(returned["checks"]["canary"] for returned in steps if "verdict" in returned)
     assert max(point["value"] or 0 for point in watched["series"]) > 0.3, "the bake must have seen the outage"
 
 

@@ -1,5 +1,7 @@
 """What can befall a share of one group. tests/integration has the most common cases."""
 
+import time
+
 import pytest
 
 from tests.releasing.one_group import (
@@ -28,6 +30,7 @@ def scale_in(web, instances):
 
 @pytest.mark.parametrize("lost", [1, 2])
 def test_canaries_that_were_scaled_in_during_the_bake_are_no_pass(web, lost):
+    time.sleep(1)  # Launch times are in seconds, and the group's own instances are older than its canaries.
     web.in_the_bake(lambda: scale_in(web, sorted(web.running("v2"))[:lost]))
     assert not web.simulate("release").ok
     assert list(web.ever_launched().values()).count("v2") == 2

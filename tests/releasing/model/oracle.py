@@ -78,7 +78,7 @@ class Oracle:
         if action == "release" and status in (Status.RELEASED, Status.UNCHANGED):
             assert version.is_everywhere(now), f"{status}, but {version} is not what serves"
             assert not version.is_bad or start == now, "a bad version was released"
-            self._note_release(version, is_certain=status is Status.RELEASED and was_alone)
+            self._note_release(version, now.groups, is_certain=status is Status.RELEASED and was_alone)
         elif status is Status.FAILED and was_alone:
             assert start == now, "failed, but something has changed"
         elif status is Status.ROLLED_BACK:
@@ -104,11 +104,12 @@ class Oracle:
             self.maybe |= {version} if action == "rollback_to" else self.released | self.maybe
         self.before = None
 
-    def _note_release(self, version, *, is_certain):
+    def _note_release(self, version, groups, *, is_certain):
         if version != self.good:
             self.before = self.good if is_certain and not self.maybe else None
         self.released |= {version, *self.maybe}
         if is_certain and version != self.good:
+            self.misfits |= set(groups) if self.forgotten else set()
             self.maybe, self.forgotten = set(), False
         self.good, self.misfits, self.tampered = version, self.misfits | self.tampered, set()
 

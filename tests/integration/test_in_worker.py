@@ -1,6 +1,9 @@
 """A module behaves the same inside Ansible's worker as in a process of its own."""
 
 import json
+import sys
+
+import pytest
 
 from tests.playbook import run_tasks, task
 
@@ -12,6 +15,10 @@ def both_ways(name, module, arguments, environment=None, **keywords):
         task(f"{name} {where}", module, arguments, environment=(environment or {}) | extra, **keywords)
         for where, extra in (("inside", {}), ("outside", ELSEWHERE))
     ]
+
+
+def tasks_that_started_python(run):
+    return [part.partition("]")[0] for part in run.output.split("TASK [") if "Using module file" in part]
 
 
 def test_results_environment_secrets_warnings_and_check_mode_are_the_same(sandbox, tmp_path):
@@ -27,8 +34,7 @@ def test_results_environment_secrets_warnings_and_check_mode_are_the_same(sandbo
         "invalid": both_ways("invalid", "asg_tags", {**tags, "colour": "red"}, ignore_errors=True),
         "relative": both_ways("relative", "endpoints_service", {"config_files": ["none.yaml"]}, ignore_errors=True),
     }
-    waited = task("async", "asg_tags_info", {"names": ["web"]}, poll=1, **{"async": 120})
-    run = run_tasks([*(one for pair in cases.values() for one in pair), waited], "-vvv").succeeded()
+    run = run_tasks([one for pair in cases.values() for one in pair], "-vvv").succeeded()
 
     def seen(name):
         result = run[name]
@@ -39,8 +45,15 @@ def test_results_environment_secrets_warnings_and_check_mode_are_the_same(sandbo
     assert run["checked inside"]["changed"]
     assert run["checked inside"]["diff"]
     assert "instance metadata tags" in run["checked inside"]["warnings"][0]
-    assert run["async"]["groups"] == run["home inside"]["groups"]
     assert not sandbox.writes
     assert f'named \\"{secret}' not in run.output
-    started = [part.partition("]")[0] for part in run.output.split("TASK [") if "Using module file" in part]
-    assert started == [*(f"{name} outside" for name in cases), "async"]
+    assert tasks_that_started_python(run) == [f"{name} outside" for name in cases]
+
+
+@pytest.mark.skipif(" " in sys.executable, reason="Ansible's async does not quote the interpreter's path")
+def test_an_async_task_gets_a_process_of_its_own(sandbox):
+    sandbox.aws.create_group("web")
+    plain = task("plain", "asg_tags_info", {"names": ["web"]})
+    run = run_tasks([plain, plain | {"name": "async", "poll": 1, "async": 120}], "-vvv").succeeded()
+    assert run["async"]["groups"] == run["plain"]["groups"]
+    assert tasks_that_started_python(run) == ["async"]

@@ -175,7 +175,10 @@ class Ledger:
         record, kept = group.progress, group.way_back
         known = [kept.version, kept.before_repair, *kept.earlier] if kept else []
         finished = record.target if record and (self.is_finished(record) or record.is_backward) else None
-        if self.is_open(group):
+        if record and self.is_under_repair(group) and record.target.config == config:
+            # Its way back is that of the release under repair, and may be the same config with an older template.
+            versions = [kept and kept.before_repair, record.target]
+        elif self.is_open(group):
             versions = [*known, finished]
         else:
             versions = [group.running(), finished, *known, *(one.version for one in group.cohorts if not one.spared)]

@@ -73,6 +73,7 @@ class Progress:
     repair: int = 0  # A repair keeps its release's ID, and has this serial of its own.
     emergency: bool = False  # Checks were skipped, or the bake was changed.
     failed: str | None = None  # The checks that did not pass.
+    untold: bool = False  # A rollback could not tell the template version to go back to, and left the one it found.
 
     @property
     def is_backward(self) -> bool:
@@ -95,6 +96,7 @@ class Progress:
                 ("key", self.key),
                 ("repair", self.repair or None),
                 ("emergency", 1 if self.emergency else None),
+                ("untold", 1 if self.untold else None),
             ],
             optional=[("failed", self.failed)],
         )
@@ -114,6 +116,7 @@ class Progress:
             int(fields.get("repair") or 0),
             bool(fields.get("emergency")),
             fields.get("failed"),
+            bool(fields.get("untold")),
         )
 
 

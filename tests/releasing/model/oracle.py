@@ -44,6 +44,7 @@ class Oracle:
     approvals: set = field(default_factory=set)
     tampered: set = field(default_factory=set)  # Groups that someone has changed since the last release.
     misfits: set = field(default_factory=set)  # Groups that once had a template of their own, which is their way back.
+    orphans: set = field(default_factory=set)  # Groups that ran only the bad image when our tags were removed.
     forgotten: bool = False  # Our tags have been removed since, so less can be asked of a rollback.
 
     def __post_init__(self):
@@ -73,6 +74,7 @@ class Oracle:
         status = ending.status
         if status is Status.STOPPED and "The rollback stopped" in ending.message:
             self.misfits |= set(now.groups)  # Two runs have written at once, and the ending says so.
+            self.maybe |= {one for one in self.released if one.has_the_traffic(now)}
         if "cannot be told" in ending.message:
             self.misfits |= {name for name in now.groups if name in ending.message.partition("cannot be told")[2]}
         if action == "release" and status in (Status.RELEASED, Status.UNCHANGED):
@@ -132,7 +134,8 @@ class Oracle:
             )
 
         def is_at(one, name, group):
-            is_misfit = name in self.misfits and _has_title(one, group) and not any(map(is_bad, group.everything))
+            may_run_it = name in self.orphans or not any(map(is_bad, group.everything))
+            is_misfit = name in self.misfits and _has_title(one, group) and may_run_it
             return one.is_all_of(group) or is_misfit or is_excused(name, group)
 
         groups = [group for name, group in now.groups.items() if not is_excused(name, group)]

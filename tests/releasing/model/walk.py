@@ -14,7 +14,7 @@ from ansible_collections.slipway.rollout.plugins.plugin_utils._release.model imp
     Status,
 )
 from ansible_collections.slipway.rollout.plugins.plugin_utils._release.steps import Module
-from tests.releasing.model.oracle import Oracle, Version, is_bad
+from tests.releasing.model.oracle import BAD_IMAGE, Oracle, Version, is_bad
 from tests.releasing.model.world import REGIONS, SERVICE, KilledError, image
 from tests.releasing.procedure import drive
 
@@ -33,6 +33,7 @@ HABITS = {
     "add_group": 2,
     "delete_group": 1,
     "restamp": 1,
+    "repair": 3,
     "strip": 1.5,
     "save_ahead": 1,
     "teardown": 0.2,
@@ -166,6 +167,8 @@ class Walk:
         names = sorted(self.world.view().groups)
         for name in names if self.random.random() < 0.5 else names[:1]:
             self.world.strip(name)
+            if all(one == BAD_IMAGE for _, one in self.world.view().groups[name].instances):
+                self.oracle.orphans.add(name)
             # A run remembers its own plan, and the traffic remembers the config.
             self.oracle.forgotten |= self.moves_templates
             self.oracle.tampered |= set() if self.is_running else {name}
@@ -197,6 +200,13 @@ class Walk:
             meddling = ("edit_check", "edit_check", "edit_stages", "add_group", "restamp", "strip", "status")
             getattr(self, self.random.choice(meddling))()
             self.release() if self.random.random() < 0.75 else self.rollback()
+
+    def repair(self):
+        """A release that only has a drifted or a new group to mend, and often a rollback straight after it."""
+        self.random.choice([self.restamp, self.restamp, self.add_group])()
+        self.release()
+        if self.random.random() < 0.6:
+            self.rollback()
 
     def rollback(self):
         self._run("rollback", self.version)

@@ -1,5 +1,6 @@
 """A few walks of the model, and proof that it notices a broken rule. `make soak` takes thousands."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -48,19 +49,29 @@ def something_else_steers_the_submit(patch):
     patch.setattr(steps, "submit", submit)
 
 
+def first_complaint(seeds):
+    for seed in seeds:
+        try:
+            walk_in(Memory(), seed, STEPS)
+        except AssertionError as error:
+            return seed, str(error)
+    pytest.fail("No walk noticed.")
+
+
 @pytest.mark.parametrize(
-    ("break_a_rule", "seed", "complaint"),
+    ("break_a_rule", "complaint"),
     [
-        (a_repair_is_a_release_of_its_own, 641, "rolled back, but not to"),
-        (the_way_back_is_what_the_group_launches, 26, "rolled back, but not to"),
-        (any_pass_counts, 20, "with no pass"),
-        (the_ending_is_taken_on_trust, 155, "is not what serves"),
-        (what_cannot_be_read_is_absent, 11, "rolled back, but not to"),
-        (something_else_steers_the_submit, 0, "passed gate|with no pass"),
+        (a_repair_is_a_release_of_its_own, "rolled back, but not to"),
+        (the_way_back_is_what_the_group_launches, "rolled back, but not to"),
+        (any_pass_counts, "with no pass"),
+        (the_ending_is_taken_on_trust, "is not what serves"),
+        (what_cannot_be_read_is_absent, "rolled back, but not to"),
+        (something_else_steers_the_submit, "passed gate|with no pass"),
     ],
 )
-def test_the_model_notices_a_broken_rule(monkeypatch, break_a_rule, seed, complaint):
-    walk_in(Memory(), seed, STEPS)
-    break_a_rule(monkeypatch)
-    with pytest.raises(AssertionError, match=complaint):
-        walk_in(Memory(), seed, STEPS)
+def test_the_model_notices_a_broken_rule(break_a_rule, complaint):
+    with pytest.MonkeyPatch.context() as patch:
+        break_a_rule(patch)
+        seed, found = first_complaint(range(1000))
+    assert re.search(complaint, found)
+    walk_in(Memory(), seed, STEPS)  # With the rule kept, the same walk holds.

@@ -18,6 +18,7 @@ from ansible_collections.slipway.rollout.plugins.plugin_utils._release.model imp
 )
 from ansible_collections.slipway.rollout.plugins.plugin_utils._release.plans.ownership import undo_on_request
 from ansible_collections.slipway.rollout.plugins.plugin_utils._release.plans.release import plan_release
+from ansible_collections.slipway.rollout.plugins.plugin_utils._release.plans.rollback import go_back_to
 from ansible_collections.slipway.rollout.plugins.plugin_utils._release.plans.status import survey
 from ansible_collections.slipway.rollout.plugins.plugin_utils._release.plans.target import Target
 from ansible_collections.slipway.rollout.plugins.plugin_utils._release.records import Version
@@ -192,3 +193,51 @@ def test_a_rollback_undoes_the_right_release_everywhere(state, wanted, unfinishe
 def test_a_survey_tells_unfinished_from_drifted(state, unfinished, drifted, awaited):
     found = survey(target().manifest, Ledger(seen_by(target(), state)))
     assert (found.unfinished, found.drifted, found.awaited_approval) == (unfinished, drifted, awaited)
+
+
+def rollback_of(state, wanted):
+    return undo_on_request(wanted, seen_by(wanted, state), Request(Action.ROLLBACK), cannot_compare=None)
+
+
+def rolled_back(state, wanted):
+    planned = rollback_of(state, wanted)
+    return after(state, [*planned.update, *planned.record], *filter(None, [planned.shift]))
+
+
+def test_a_release_over_an_unfinished_repair_goes_back_to_what_served_and_not_to_the_release_before():
+    current = Version("v1", "2")
+    state = after(clouds(), [*plan(clouds(), target(current)).updates, *plan(clouds(), target(current)).finish])
+    state = with_group(state, group("more", fleet="canary"))
+    repairing = after(state, plan(state, target(current)).stages[0].update[:1])
+    assert repairing.groups[0].progress.repair
+    assert plan(repairing, target(Version("v3", "3"))).stages[0].update[0].way_back.version == current
+
+
+def test_a_version_that_a_rollback_restored_is_remembered_after_going_back_further():
+    bad = target(Version("v2", "9"))
+    state = rolled_back(after(finished(), plan(finished(), bad).stages[0].update), bad)
+    further = go_back_to("v1", bad, Ledger(seen_by(bad, state)))
+    state = after(state, [*further.update, *further.record], further.shift)
+    again = go_back_to("v2", bad, Ledger(seen_by(bad, state)))
+    assert [change.goal.version for change in again.update] == [V2, V2]
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_template_that_a_rollback_could_not_tell_is_named_again_by_the_next(is_killed):
+    state = clouds(group("canary", V2), group("main"))
+    state = after(state, plan(state).stages[0].update)
+    first = rollback_of(state, target())
+    assert first.untold == ["canary"]
+    record = (first.update if is_killed else first.record)[0]
+    state = with_group(state, group("canary", Version("v1", "2")).with_records(record.progress, record.way_back))
+    assert rollback_of(state, target()).untold == ["canary"]
+    found = survey(target().manifest, Ledger(seen_by(target(), state)))
+    assert [*found.unfinished, *found.drifted] == ["canary"]
+    assert plan(state).stages[0].update[0].way_back.version == Version("v1")
+
+
+def test_a_share_of_an_image_is_noticed_with_its_records_removed():
+    fleets = [Fleet(name, image="ami-new") for name in ("canary", "main")]
+    wanted = Target(replace(target().manifest, fleets=fleets), "v1")
+    shared = replace(group("canary", V1, {V1: 8, Version("v1", "2"): 2}), images={"1": "ami-old", "2": "ami-new"})
+    assert rollback_of(clouds(shared, group("main")), wanted).untold == ["canary"]

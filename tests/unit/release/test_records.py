@@ -52,6 +52,7 @@ def progresses(configs, failed):
         key=maybe(digests),
         repair=st.just(0) | serials,
         emergency=st.booleans(),
+        untold=st.booleans(),
         failed=failed,
     )
 

@@ -50,7 +50,10 @@ def undo_on_request(target: Target, clouds: Clouds, request: Request, *, cannot_
     plan = undo(target, ledger, abandoned=_unrecorded_config(target, ledger))
     if not plan.is_idle:
         return _undo_unfinished(plan, target, ledger, request, cannot_compare)
-    if ahead := _ahead_with_no_record(target, ledger):
+    if ahead := [
+        *_ahead_with_no_record(target, ledger),
+        *(one.name for one in filter(target.was_left_on, ledger.groups)),
+    ]:
         return RollbackPlan(untold=ahead, notes=["No record says what they ran before the manifest's version."])
     if request.unfinished_only:
         return RollbackPlan(notes=["No release is unfinished."])
@@ -136,9 +139,7 @@ def _ahead_with_no_record(target: Target, ledger: Ledger) -> list[str]:
     if finished and target.is_same_as(finished, ledger):
         return []
     return [
-        group.name
-        for group, version in wanted.items()
-        if not group.progress and group.count(version) and group.fleet.pin_or_image in awaited
+        one.name for one in wanted if not one.progress and target.has_reached(one) and one.fleet.pin_or_image in awaited
     ]
 
 

@@ -69,7 +69,8 @@ class Reversal:
     def change(self, release: ReleaseId, failed: str | None) -> GroupChange:
         """`release` is the ID to write where the group has none that is being undone."""
         group, record, ledger = self.group, self.record, self.ledger
-        progress = Progress(release, State.REVERTING, self.goal, over=ledger.baseline_id, failed=failed)
+        untold = self.is_untold and not self.goal.template
+        progress = Progress(release, State.REVERTING, self.goal, over=ledger.baseline_id, failed=failed, untold=untold)
         if record:
             progress = replace(
                 progress,
@@ -85,7 +86,7 @@ class Reversal:
 
     @property
     def _needs_a_template(self) -> bool:
-        if self.record is None:
+        if self.record is None or self.record.untold:
             return bool(self.group.fleet.pin_or_image)
         may_be_pinned = self.group.fleet.pin_or_image or self.target.manifest.unknown_target
         return bool(self.record.target.template and (may_be_pinned or self.record.release.digest == FORMAT_1_DIGEST))
@@ -94,7 +95,8 @@ class Reversal:
         """Keeps a finished version in mind, as `release_rollback_to` may ask for it again."""
         group, goal, kept = self.group, self.goal, self.group.way_back or WayBack()
         last = group.progress
-        finished = [last.target, kept.version] if last and self.ledger.is_finished(last) else []
+        has_served = last and (self.ledger.is_finished(last) or (last.state is State.REVERTED and not last.repair))
+        finished = dict.fromkeys([last.target, kept.version]) if last and has_served else ()
         earlier = (*kept.earlier, *(version for version in finished if version not in (goal, *kept.earlier)))
         return WayBack(
             goal,

@@ -78,7 +78,10 @@ def _has_drifted(group: Group, manifest: Manifest, ledger: Ledger) -> bool:
     record = group.progress
     # Before a first release, a group with no stamp is as it should be.
     config = main_config(ledger.baseline) if ledger.latest or group.stamp else None
-    pinned = Target(manifest, config).version(group).template
+    target = Target(manifest, config)
+    if target.was_left_on(group):
+        return True
+    pinned = target.version(group).template
     is_released = pinned and record and not (record.repair and record.is_backward)
     templates = (
         {record.target.template, pinned} if record and is_released else {pinned if ledger.last_finished else None}

@@ -17,6 +17,8 @@ def choose_way_back(group: Group, attempt: Attempt) -> WayBack:
         chosen = _for_repair(group, attempt.target, attempt.ledger, attempt.release)
     else:
         chosen = _for_release(group, attempt.target, attempt.ledger, config_is_current=attempt.config_is_current)
+        if attempt.target.was_left_on(group) and chosen.version.template == attempt.target.version(group).template:
+            chosen = replace(chosen, version=Version(chosen.version.config))
     return replace(chosen, image=group.images.get(chosen.version.template or "") if group.fleet.image else None)
 
 
@@ -83,7 +85,4 @@ def _served(group: Group, target: Target, ledger: Ledger, config_is_current: boo
 def _template_before(group: Group, target: Target) -> str | None:
     wanted = target.version(group).template
     ran = group.running(other_than=Version(template=wanted)) if wanted else None
-    running, record = (ran or group.running() or Version()).template, group.progress
-    # What a rollback could not tell, and so left, is not known to be good.
-    was_left = record and record.is_backward and not record.target.template and running == wanted
-    return None if was_left else running
+    return (ran or group.running() or Version()).template

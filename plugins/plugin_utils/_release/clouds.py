@@ -137,10 +137,11 @@ class Group:
         stays_unstamped = goal.config and had_no_stamp and self.fleet.refresh and self.count(Version(NO_STAMP))
         return Version(NO_STAMP if stays_unstamped else goal.config, None if has_template else goal.template)
 
-    def has_config(self, configs: Iterable[str]) -> bool:
-        """On itself, or on an instance that a release would replace."""
+    @property
+    def configs(self) -> set[str]:
+        """Its stamp, and those of the instances that a release would replace."""
         replaceable = (cohort for cohort in self.cohorts if self.fleet.refresh and not cohort.spared)
-        return not {self.stamp, *(cohort.version.config for cohort in replaceable)}.isdisjoint(configs)
+        return set(filter(None, [self.stamp, *(cohort.version.config for cohort in replaceable)]))
 
     def with_records(self, progress: Progress | None, way_back: WayBack | None) -> "Group":
         return replace(self, progress=progress, way_back=way_back)

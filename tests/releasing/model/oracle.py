@@ -44,7 +44,8 @@ class Oracle:
     approvals: set = field(default_factory=set)
     tampered: set = field(default_factory=set)  # Groups that someone has changed since the last release.
     misfits: set = field(default_factory=set)  # Groups that once had a template of their own, which is their way back.
-    orphans: set = field(default_factory=set)  # Groups that ran only the bad image when our tags were removed.
+    orphans: set = field(default_factory=set)  # Fleets of a group that ran only the bad image when it lost our tags.
+    stripped: set = field(default_factory=set)  # Groups that have lost our tags at some time.
     forgotten: bool = False  # Our tags have been removed since, so less can be asked of a rollback.
 
     def __post_init__(self):
@@ -60,7 +61,7 @@ class Oracle:
 
     def after_step(self, version, manifest, before, after, *, view_at_start):
         """Nothing gets a version that is not yet released ahead of the checks and the gates before it."""
-        if version in self.released:
+        if version in self.released | self.maybe:
             return
         reached = _furthest_stage_entered(version, manifest, before, after)
         for index, stage in enumerate(manifest.stages[: reached + 1]):
@@ -103,7 +104,7 @@ class Oracle:
         if action == "release" and is_promoted and not version.is_bad:
             self.maybe.add(version)
         if action != "release" and not has_ended:
-            self.maybe |= {version} if action == "rollback_to" else self.released | self.maybe
+            self.maybe |= {one for one in self.released if action != "rollback_to" or one.title == version.title}
         self.before = None
 
     def _note_release(self, version, groups, *, is_certain):
@@ -125,6 +126,8 @@ class Oracle:
         else:
             allowed = {self.good, *self.maybe}
 
+        self.tampered |= {name for name in self.stripped if name in ending.message.partition("Left as they were")[2]}
+
         def is_excused(name, group):
             """Someone else's doing, which a rollback may leave if it did not touch it, or says so."""
             had = start.groups.get(name)
@@ -134,7 +137,7 @@ class Oracle:
             )
 
         def is_at(one, name, group):
-            may_run_it = name in self.orphans or not any(map(is_bad, group.everything))
+            may_run_it = group.fleet in self.orphans or not any(map(is_bad, group.everything))
             is_misfit = name in self.misfits and _has_title(one, group) and may_run_it
             return one.is_all_of(group) or is_misfit or is_excused(name, group)
 

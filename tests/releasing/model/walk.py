@@ -167,8 +167,10 @@ class Walk:
         names = sorted(self.world.view().groups)
         for name in names if self.random.random() < 0.5 else names[:1]:
             self.world.strip(name)
-            if all(one == BAD_IMAGE for _, one in self.world.view().groups[name].instances):
-                self.oracle.orphans.add(name)
+            self.oracle.stripped.add(name)
+            group = self.world.view().groups[name]
+            if all(one == BAD_IMAGE for _, one in group.instances):
+                self.oracle.orphans.add(group.fleet)
             # A run remembers its own plan, and the traffic remembers the config.
             self.oracle.forgotten |= self.moves_templates
             self.oracle.tampered |= set() if self.is_running else {name}
@@ -258,7 +260,7 @@ class _Run:
         self.mishap = None if is_calm else walk.random.choice(self.MISHAPS)
         self.steps_to_mishap = walk.random.randrange(1, 14 if action == "release" else 7)
         self.is_rival = walk.is_running
-        self.was_alone, self.has_failed, self.checked = True, False, None
+        self.was_alone, self.has_failed, self.checked = True, False, set()
 
     def to_its_end(self, journal):
         self.start = self.world.view()
@@ -340,15 +342,15 @@ class _Run:
         if fails:
             self.has_failed = True
             return Result(checks | {"cause": "failure"}, f"Check {stage.name} failed.")
-        self.checked = self.oracle.evidence(self.version, self.manifest, index, self.start)
+        self.checked = {self.oracle.evidence(self.version, self.manifest, index, one) for one in (self.start, view)}
         if not self.walk.has_hook:
-            self.oracle.passes.add(self.checked)
+            self.oracle.passes |= self.checked
         return Result(checks)
 
     def _hook(self, event):
         if self.mishap == "hook":
             return Result(error="failed")
-        self.oracle.passes.add(self.checked)
+        self.oracle.passes |= self.checked
         return Result()
 
 

@@ -62,7 +62,7 @@ def first_complaint(seeds):
     ("break_a_rule", "complaint"),
     [
         (a_repair_is_a_release_of_its_own, "rolled back, but not to"),
-        (the_way_back_is_what_the_group_launches, "rolled back, but not to"),
+        (the_way_back_is_what_the_group_launches, "rolled back, but not to|with no pass"),
         (any_pass_counts, "with no pass"),
         (the_ending_is_taken_on_trust, "is not what serves"),
         (what_cannot_be_read_is_absent, "rolled back, but not to"),

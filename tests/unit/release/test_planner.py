@@ -241,3 +241,19 @@ def test_a_share_of_an_image_is_noticed_with_its_records_removed():
     wanted = Target(replace(target().manifest, fleets=fleets), "v1")
     shared = replace(group("canary", V1, {V1: 8, Version("v1", "2"): 2}), images={"1": "ami-old", "2": "ami-new"})
     assert rollback_of(clouds(shared, group("main")), wanted).untold == ["canary"]
+
+
+def test_a_group_that_an_earlier_rollback_did_not_reach_goes_back_with_the_next():
+    state = with_group(rolled_back(finished(), target()), group("main", V2))  # Its records are gone too.
+    newer = target(Version("v3", "3"), [replace(CANARY, traffic=10), EVERYONE])
+    canary = plan(state, newer).stages[0]
+    planned = rollback_of(after(state, canary.update, canary.shift), newer)
+    assert {change.group.name: change.goal.version.config for change in planned.update} == {
+        "canary": "v1",
+        "main": "v1",
+    }
+
+
+def test_a_rollback_names_a_group_that_it_leaves_with_instances_on_another_config():
+    state = with_group(at_the_gate(), group("main", V1, {V1: 8, Version("other", "1"): 2}))
+    assert rollback_of(state, target()).notes == ["Left as they were, on another config: main (other)."]

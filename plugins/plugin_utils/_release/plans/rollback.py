@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from ....module_utils._endpoints.history import Traffic, describe_traffic, main_config
 from ....module_utils._words import listing
@@ -83,11 +84,11 @@ def undo(
             continue
         if goal := _goal_without_a_record(group, target, ledger, config, unwanted, is_a_release=is_a_release):
             goals[group] = goal
-        elif is_a_release and config and group.stamp not in (None, config):
-            left.append(f"{group.name} ({group.stamp})")
+        elif config and (others := group.configs - {config}):
+            left.append(f"{group.name} ({listing(sorted(others))})")
     reversals = [Reversal(group, goal, target, ledger, is_named=False) for group, goal in goals.items()]
     plan = _with_groups(plan, reversals, release, failed)
-    if left:
+    if left and plan.has_work:
         plan = plan.noting(f"Left as they were, on another config: {listing(left)}.")
     if not plan.shift and plan.update and config and ledger.baseline and main_config(ledger.baseline) != config:
         plan = plan.noting(f"The traffic stays at {describe_traffic(ledger.traffic)}, which someone else rolled out.")
@@ -127,12 +128,13 @@ def _has_released_templates(group: Group) -> bool:
 
 
 def _abandoned_configs(ledger: Ledger) -> set[str]:
-    """Those of the unfinished release, and the one that the latest rollback took the traffic from."""
+    """Those of the unfinished release, and those from which a rollback took the traffic that serves now."""
     records = (group.progress for group in ledger.open_groups if not ledger.is_under_repair(group))
     configs = {record.target.config for record in records if record and not record.is_backward}
     configs.update(config for entry in ledger.provisional for config in entry.rollout.traffic)
-    if len(ledger.entries) > 1 and (marker := ledger.entries[0].marker) and marker.is_backward:
-        configs.update(ledger.entries[1].rollout.traffic)
+    for entry, before in pairwise(ledger.entries):
+        if entry.marker and entry.marker.is_backward and entry in ledger.baseline_entries:
+            configs.update(before.rollout.traffic)
     return {config for config in configs if config and config not in ledger.baseline}
 
 
@@ -146,7 +148,7 @@ def _goal_without_a_record(
         one.marker and not one.marker.is_provisional for one in (*ledger.provisional, *ledger.baseline_entries)
     )
     is_where_we_put_it = bool(record and not record.repair and group.stamp == record.target.config)
-    if config and (group.has_config(unwanted) or (is_owed and is_where_we_put_it and group.stamp != config)):
+    if config and (group.configs & unwanted or (is_owed and is_where_we_put_it and group.stamp != config)):
         told = target.template_with(group, config, ledger)
         return Version(config, told if told or group.fleet.pin_or_image else (group.running() or Version()).template)
     for sibling in siblings(group, ledger) if record is None else ():

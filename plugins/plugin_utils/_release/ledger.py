@@ -159,7 +159,9 @@ class Ledger:
         if record.state is State.REVERTING and (not record.repair or self.is_under_repair(group)):
             version = record.target
         elif self.is_under_repair(group):
-            return (kept and kept.before_repair) or Version()
+            version = (kept and kept.before_repair) or Version()
+            if self.is_over_baseline(record):
+                return version
         else:
             version = kept.version if kept else Version()
             if record.state is State.DONE and version.template == record.target.template:

@@ -1,6 +1,6 @@
 """What must hold after each step and each run. It knows only what was asked, and what really serves."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ansible_collections.slipway.rollout.plugins.plugin_utils._release.model import Status
 from tests.releasing.model.world import image
@@ -63,6 +63,8 @@ class Oracle:
         """Nothing gets a version that is not yet released ahead of the checks and the gates before it."""
         if version in self.released | self.maybe:
             return
+        if any(one.title == version.title for one in self.maybe):
+            before = replace(before, traffic=after.traffic)  # An unfinished rollback owes that config the traffic.
         reached = _furthest_stage_entered(version, manifest, before, after)
         for index, stage in enumerate(manifest.stages[: reached + 1]):
             assert not stage.approval or (version, stage.name) in self.approvals, f"{version} passed gate {stage.name}"
@@ -73,11 +75,7 @@ class Oracle:
     def after_run(self, action, version, ending, start, now, *, was_alone):
         """`was_alone` is false if anyone else changed something during the run."""
         status = ending.status
-        if status is Status.STOPPED and "The rollback stopped" in ending.message:
-            self.misfits |= set(now.groups)  # Two runs have written at once, and the ending says so.
-            self.maybe |= {one for one in self.released if one.has_the_traffic(now)}
-        if "cannot be told" in ending.message:
-            self.misfits |= {name for name in now.groups if name in ending.message.partition("cannot be told")[2]}
+        self._heed_what_it_admits(version, ending, now, was_alone)
         if action == "release" and status in (Status.RELEASED, Status.UNCHANGED):
             assert version.is_everywhere(now), f"{status}, but {version} is not what serves"
             assert not version.is_bad or start == now, "a bad version was released"
@@ -106,6 +104,17 @@ class Oracle:
         if action != "release" and not has_ended:
             self.maybe |= {one for one in self.released if action != "rollback_to" or one.title == version.title}
         self.before = None
+
+    def _heed_what_it_admits(self, version, ending, now, was_alone):
+        status = ending.status
+        if status is Status.STOPPED and "The rollback stopped" in ending.message:
+            self.misfits |= set(now.groups)  # Two runs have written at once, and the ending says so.
+            self.maybe |= {one for one in self.released if one.has_the_traffic(now)}
+        if status is Status.STOPPED and not was_alone and version.has_the_traffic(now):
+            # Its promotion has crossed a rival's work, and the ending says so.
+            self.tampered |= {name for name, group in now.groups.items() if not version.is_all_of(group)}
+        if "cannot be told" in ending.message:
+            self.misfits |= {name for name in now.groups if name in ending.message.partition("cannot be told")[2]}
 
     def _note_release(self, version, groups, *, is_certain):
         if version != self.good:

@@ -257,3 +257,20 @@ def test_a_group_that_an_earlier_rollback_did_not_reach_goes_back_with_the_next(
 def test_a_rollback_names_a_group_that_it_leaves_with_instances_on_another_config():
     state = with_group(at_the_gate(), group("main", V1, {V1: 8, Version("other", "1"): 2}))
     assert rollback_of(state, target()).notes == ["Left as they were, on another config: main (other)."]
+
+
+def test_a_template_that_a_rollback_had_to_leave_is_no_way_back_for_the_next_release():
+    state = clouds(group("canary", V2), group("main"))
+    (record,) = rollback_of(after(state, plan(state).stages[0].update), target()).record
+    state = with_group(state, group("canary", Version("v1", "2")).with_records(record.progress, record.way_back))
+    newer = target(Version("v3", "3"))
+    assert plan(state, newer).stages[0].update[0].way_back.version == Version("v1")
+    mended_by_hand = changed(state, "canary", launches=V1)
+    assert plan(mended_by_hand, newer).stages[0].update[0].way_back.version == V1
+
+
+def test_a_repair_that_a_rival_has_overtaken_goes_back_to_the_config_that_they_promoted():
+    state = clouds(group("canary", Version("stray", "1")), group("main"))
+    state = after(state, plan(state, target(V1)).updates)
+    state = after(state, [], plan(clouds()).promote)
+    assert [change.progress.target.config for change in rollback_of(state, target()).update] == ["v2"]

@@ -17,9 +17,17 @@ def choose_way_back(group: Group, attempt: Attempt) -> WayBack:
         chosen = _for_repair(group, attempt.target, attempt.ledger, attempt.release)
     else:
         chosen = _for_release(group, attempt.target, attempt.ledger, config_is_current=attempt.config_is_current)
-        if attempt.target.was_left_on(group) and chosen.version.template == attempt.target.version(group).template:
+        if chosen.version.template in _undone_templates(group, attempt.target):
             chosen = replace(chosen, version=Version(chosen.version.config))
     return replace(chosen, image=group.images.get(chosen.version.template or "") if group.fleet.image else None)
+
+
+def _undone_templates(group: Group, target: Target) -> set[str | None]:
+    """What a rollback has left on the group, for want of a version to go back to, is not known to be good."""
+    if not (group.progress and group.progress.untold):
+        return set()
+    undone = group.way_back.overtaken if group.way_back else None
+    return {target.version(group).template, undone.template if undone else None}
 
 
 def _for_release(group: Group, target: Target, ledger: Ledger, *, config_is_current: bool) -> WayBack:

@@ -73,6 +73,11 @@ class Ledger:
         """A rollback, or a repeated deploy, gives the same traffic a new rollout."""
         return _with_one_traffic(self.settled)
 
+    @property
+    def baseline_came_from_us(self) -> bool:
+        """By a promotion or a rollback, and not by another tool's deploy that a rollback has only repeated."""
+        return bool(self.baseline_entries and self.baseline_entries[-1].marker)
+
     @cached_property
     def baseline_id(self) -> str | None:
         return short_digest(self.settled[0].rollout.rollout_id) if self.settled else None
@@ -131,7 +136,8 @@ class Ledger:
             return record.release in self.undone
         if record.state is not State.REVERTED and (record.release in self.undone or not self.is_finished(record)):
             return True
-        is_being_restored = any(entry.is_a(Move.RESTORE) for entry in self.baseline_entries)
+        markers = (entry.marker for entry in self.baseline_entries if entry.marker)
+        is_being_restored = any(one.move is Move.RESTORE and one.release.serial >= record.serial for one in markers)
         is_elsewhere = record.target.config not in (None, main_config(self.baseline))
         return record.state is State.REVERTING or (is_being_restored and is_elsewhere)
 

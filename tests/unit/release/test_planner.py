@@ -274,3 +274,16 @@ def test_a_repair_that_a_rival_has_overtaken_goes_back_to_the_config_that_they_p
     state = after(state, plan(state, target(V1)).updates)
     state = after(state, [], plan(clouds()).promote)
     assert [change.progress.target.config for change in rollback_of(state, target()).update] == ["v2"]
+
+
+def test_the_config_that_our_own_rollback_gave_the_traffic_is_not_released_anew():
+    traffic_only = after(finished(), [], rollback_of(finished(), target()).shift)
+    stripped = replace(traffic_only, groups=(group("canary", V2), group("main", V2)))
+    assert plan(stripped, target(Version("v1"))).attempt.repair
+
+
+def test_a_release_that_finished_after_the_service_was_read_is_not_taken_for_one_being_rolled_back():
+    restoring = go_back_to("v1", target(), Ledger(seen_by(target(), finished())))
+    read_first = after(finished(), [*restoring.update, *restoring.record], restoring.shift)
+    rival = plan(read_first, target(Version("v3", "3")))
+    assert plan(after(read_first, [*rival.updates, *rival.finish])).overdue == []

@@ -32,6 +32,8 @@ class Attempt:
             return False
         if config is None or not ledger.groups or (ledger.last_finished and ledger.last_finished.config == config):
             return True
+        if ledger.baseline_came_from_us:
+            return True
         had = (ledger.way_back(one) if ledger.is_open(one) else one.running() for one in ledger.groups)
         return any(version and version.config == config for version in had) or any(
             map(ledger.is_under_repair, ledger.groups)

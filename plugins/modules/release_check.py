@@ -174,10 +174,10 @@ from ansible.module_utils.common.parameters import env_fallback
 
 from ..module_utils._asg.connection import AWS_OPTIONS, Accounts
 from ..module_utils._checks.bake import sample_once, sample_round
+from ..module_utils._checks.context import new_context
 from ..module_utils._checks.definitions import decode_checks, parse_checks, runs_a_command
 from ..module_utils._checks.facts import FACTS_OPTION, FLEETS_OPTION
 from ..module_utils._checks.probe import STAGES_OPTION, probe
-from ..module_utils._checks.source import Context
 from ..module_utils._durations import positive_seconds, seconds
 from ..module_utils._endpoints.connection import GCP_OPTIONS, gcp_module
 from ..module_utils._errors import RolloutError
@@ -207,7 +207,7 @@ def run(params: Json, *, check_mode: bool) -> Json:
     definitions = decode_checks(params["checks"])
     checks, accounts = parse_checks(definitions), Accounts(params)
     secrets = [secret for check in checks.values() for secret in check.source.secrets]
-    context = Context.of(params, accounts, [*secrets, *_texts_to_redact(params["redact"])])
+    context = new_context(params, accounts, [*secrets, *_texts_to_redact(params["redact"])])
     if params["probe"]:
         return {"changed": False, "doubts": probe(checks, context, params["stages"] or [])} | accounts.debug_result()
     _refuse_unusable(definitions, allow_commands=params["allow_commands"])

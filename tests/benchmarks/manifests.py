@@ -21,6 +21,9 @@ LINES_PER_FLEET = 10
 # Ansible forks a worker for each task, so a lookup also pays for its imports.
 FIRST_LOAD = """
 import sys, time, pathlib, ansible.executor.task_executor
+if sys.argv[2:]:  # Ansible's own importer, which compiles a collection's files every time.
+    import ansible.plugins.loader
+    ansible.plugins.loader.init_plugin_loader()
 start = time.process_time()
 from ansible_collections.slipway.rollout.plugins.plugin_utils._manifest.load import load_manifest
 load_manifest(pathlib.Path(sys.argv[1]), schema="release")
@@ -64,8 +67,8 @@ def peak_megabytes(action):
     return peak / 1e6
 
 
-def first_load(path):
-    return float(subprocess.run([sys.executable, "-c", FIRST_LOAD, path], capture_output=True, check=True).stdout)
+def first_load(*arguments):
+    return float(subprocess.run([sys.executable, "-c", FIRST_LOAD, *arguments], capture_output=True, check=True).stdout)
 
 
 def medians(measures):
@@ -86,6 +89,7 @@ def main(folder):
             measures[form, lines] = functools.partial(seconds, loads[form, lines])
             if lines == 200:
                 measures[form] = functools.partial(first_load, path)
+                measures[form, "source"] = functools.partial(first_load, path, "from source")
     times = medians(measures)
     memory = {name: peak_megabytes(load) for name, load in loads.items()}
 
@@ -94,7 +98,11 @@ def main(folder):
     print("| Form | Load | Time | Against | Peak memory |\n|---|---|---|---|---|")
     for form in ("HCL", "YAML"):
         small, large = (form, 200), (form, 2000)
-        for label, name, peak in (("first in a process", form, ""), ("loaded again", small, f"{memory[small]:.1f} MB")):
+        for label, name, peak in (
+            ("first in a process", form, ""),
+            ("first, and compiled from source", (form, "source"), ""),
+            ("loaded again", small, f"{memory[small]:.1f} MB"),
+        ):
             share = f"{times[name] / times['playbook']:.0%} of an empty playbook"
             print(f"| {form} | 200 lines, {label} | {times[name] * 1000:.0f} ms | {share} | {peak} |")
         growth = f"{times[large] / times[small]:.1f} times the time of 200 lines"

@@ -26,7 +26,7 @@ _ALWAYS_PROTECTED = (
     "*.k8s.io/*",
     "*.eksctl.io/*",
 )
-_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _METADATA_KEY = re.compile(r"(?!(\.|\.\.|_index)$)[A-Za-z0-9+\-=.,_:@]+")
 
 

@@ -1,28 +1,22 @@
 """A URL that a check asks, with its headers, time limit and TLS settings."""
 
 import re
-import threading
-import time
-from collections.abc import Callable
-from concurrent.futures import Future
+from base64 import b64encode
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from http.client import HTTPException, HTTPResponse, IncompleteRead
-from typing import TypeVar
-from urllib.parse import SplitResult, parse_qsl, unquote, urlencode, urlsplit
-from urllib.request import HTTPHandler, HTTPSHandler, OpenerDirector, ProxyHandler, Request, UnknownHandler
-
-from ansible.module_utils.urls import basic_auth_header, make_context
+from typing import TYPE_CHECKING
+from urllib.parse import SplitResult, parse_qsl, unquote, unquote_to_bytes, urlencode, urlsplit
 
 from .._errors import RolloutError
 from .._module import USER_AGENT, Json
-from .options import OptionError, at, period
+from .options import at, period
 from .placeholders import Values, examples, fill, for_url
 from .redaction import Redactor
 from .source import SourceError
 
-MOST_BYTES = 4 * 1024 * 1024
+if TYPE_CHECKING:
+    from .transport import Transport
 
 ADDRESS_OPTIONS = {
     "url": {"type": "str", "required": True},
@@ -31,8 +25,6 @@ ADDRESS_OPTIONS = {
     "validate_certs": {"type": "bool", "default": True},
     "ca_path": {"type": "path"},
 }
-
-Outcome = TypeVar("Outcome")
 
 
 class NoAnswerError(SourceError):
@@ -71,16 +63,13 @@ class Address:
         self._is_secure = url.scheme == "https"
 
     def load_certificates(self) -> None:
-        _ = self._opener
+        _ = self._transport
 
     @cached_property
-    def _opener(self) -> OpenerDirector:
-        # Ansible's open_url shares one opener among threads, so checks could swap their TLS settings.
-        # This one also follows no redirect, which would carry the headers to another host.
-        opener = OpenerDirector()
-        for handler in (ProxyHandler(), HTTPHandler(), _tls(self._options) if self._is_secure else UnknownHandler()):
-            opener.add_handler(handler)
-        return opener
+    def _transport(self) -> "Transport":
+        from .transport import Transport  # Loading a manifest parses its checks, and should not pay for TLS.
+
+        return Transport(self._options if self._is_secure else None, self._timeout)
 
     def ask(self, message: Message, values: Values, redactor: Redactor) -> Reply:
         url = self._url(values)
@@ -91,20 +80,11 @@ class Address:
             path=url.path.rstrip("/") + message.below if message.below else url.path,
             query="&".join(filter(None, [url.query, urlencode(message.query or {})])),
         )
-        request, opener = Request(url.geturl(), message.body, headers, method=message.method), self._opener
-
-        def exchange() -> Reply:
-            start = time.monotonic()
-            with opener.open(request, timeout=self._timeout) as response:
-                body = _read(response, until=start + self._timeout)
-            return Reply(origin, response.status, body, round(time.monotonic() - start, 3))
-
         try:
-            return _within(self._timeout, exchange)
-        except (OSError, HTTPException) as error:
-            reason = getattr(error, "reason", None)
-            said = redactor.clean(str(reason)) if reason else type(error).__name__
-            raise NoAnswerError(f"{origin} did not answer ({said})") from error
+            status, body, seconds = self._transport.exchange(message.method, url.geturl(), headers, message.body)
+        except OSError as error:
+            raise NoAnswerError(f"{origin} did not answer ({redactor.clean(str(error))})") from error
+        return Reply(origin, status, body, seconds)
 
     def _url(self, values: Values) -> SplitResult:
         url = fill(self._options["url"].strip(), values, for_url)
@@ -125,38 +105,6 @@ class Address:
             if not re.fullmatch(r"[\t -~]*", value):
                 raise RolloutError(f'the header "{name}" holds a line break or another character that HTTP forbids.')
         if url.username:
-            headers["Authorization"] = basic_auth_header(unquote(url.username), unquote(url.password or "")).decode()
+            login = unquote_to_bytes(f"{url.username}:{url.password or ''}")
+            headers["Authorization"] = f"Basic {b64encode(login).decode()}"
         return headers
-
-
-def _within(seconds: float, work: Callable[[], Outcome]) -> Outcome:
-    """A socket's timeout starts anew with each byte, and does not cover looking up a name. This covers all."""
-    outcome: Future[Outcome] = Future()
-
-    def attempt() -> None:
-        try:
-            outcome.set_result(work())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    # An executor's thread would keep the process from ending.
-    threading.Thread(target=attempt, daemon=True).start()
-    return outcome.result(seconds)
-
-
-def _tls(options: Json) -> HTTPSHandler:
-    try:
-        return HTTPSHandler(context=make_context(cafile=options["ca_path"], validate_certs=options["validate_certs"]))
-    except OSError as error:
-        raise OptionError(f"could not read certificates from ca_path {options['ca_path']}: {error}") from error
-
-
-def _read(response: HTTPResponse, until: float) -> bytes:
-    body = bytearray()
-    while len(body) < MOST_BYTES and (part := response.read1(MOST_BYTES - len(body))):
-        if time.monotonic() > until:
-            raise TimeoutError
-        body += part
-    if response.length and len(body) < MOST_BYTES:
-        raise IncompleteRead(bytes(body), response.length)
-    return bytes(body)

@@ -8,11 +8,10 @@ from typing import ClassVar
 from .._asg.connection import PLACE_OPTIONS
 from .._errors import RolloutError
 from .._module import Json
-from .facts import LISTS, NoEvidenceError
 from .metrics import METRIC_OPTIONS, MetricSource, Readings
 from .options import OptionError, at, period, validated
-from .placeholders import Values, fill
-from .source import Context, SourceError
+from .placeholders import LISTS, Values, fill
+from .source import Context, NoEvidenceError, SourceError
 
 _METRIC_OPTIONS = {
     "namespace": {"type": "str", "required": True},

@@ -8,12 +8,10 @@ from .._asg.batches import chunks
 from .._asg.connection import PLACE_OPTIONS, Accounts, Aws
 from .._asg.groups import Group, Target, find_groups, read_instance_tags
 from .._asg.templates import versions_running
-from .._errors import RolloutError
 from .._module import Json
 from .._words import listing
-
-TEXTS = ("stage", "config_id", "previous_config_id")
-LISTS = ("groups", "new_instances", "old_instances")
+from .placeholders import TEXTS
+from .source import MissingFactError, NoEvidenceError
 
 FACTS_OPTION = {"type": "dict", "options": {name: {"type": "str"} for name in TEXTS}}
 FLEETS_OPTION = {
@@ -31,14 +29,6 @@ FLEETS_OPTION = {
 
 _DEFAULT_TAG_KEY = "endpoints-service-config-id"
 _FILTER_VALUES_A_CALL = 200
-
-
-class NoEvidenceError(RolloutError):
-    """There is nothing to measure, or the answer proves nothing. The sample is inconclusive."""
-
-
-class MissingFactError(NoEvidenceError):
-    pass
 
 
 @dataclass(frozen=True)

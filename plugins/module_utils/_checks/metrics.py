@@ -6,11 +6,10 @@ from dataclasses import replace
 from typing import ClassVar
 
 from .._module import Json
-from .facts import MissingFactError, NoEvidenceError
 from .judges import Judge, Pair, RateJudge, ValueJudge
 from .options import OptionError, at
 from .placeholders import Values, examples
-from .source import Context, Source, SourceError
+from .source import Context, MissingFactError, NoEvidenceError, Source, SourceError
 from .verdicts import Sample, Verdict
 
 METRIC_OPTIONS: Json = {

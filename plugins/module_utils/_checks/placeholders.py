@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from urllib.parse import quote
 
-from .facts import LISTS, TEXTS
-
+TEXTS = ("stage", "config_id", "previous_config_id")
+LISTS = ("groups", "new_instances", "old_instances")
 PLACEHOLDER = re.compile(rf"\$\(({'|'.join([*TEXTS, *LISTS, 'address'])})\)")
 
 Values = Callable[[str], list[str]]

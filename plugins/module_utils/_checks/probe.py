@@ -8,9 +8,8 @@ from dataclasses import replace
 from .._durations import seconds
 from .._module import Json
 from .definitions import Check
-from .facts import MissingFactError
 from .placeholders import examples
-from .source import Context, take_sample
+from .source import Context, MissingFactError, take_sample
 from .verdicts import Verdict
 from .watch import in_words
 

@@ -6,13 +6,12 @@ from typing import ClassVar
 from urllib.parse import urlencode
 
 from .._module import Json
-from .address import ADDRESS_OPTIONS, MOST_BYTES, Address, Message, Reply
-from .facts import NoEvidenceError
+from .address import ADDRESS_OPTIONS, Address, Message, Reply
 from .metrics import METRIC_OPTIONS, MetricSource, Readings
 from .placeholders import Values
 from .promql import fill_query, longest_range
 from .redaction import Redactor
-from .source import Context, SourceError
+from .source import MOST_BYTES, Context, NoEvidenceError, SourceError
 
 _PATH = "/api/v1/query"
 _LONGEST_QUERY_IN_A_URL = 8000

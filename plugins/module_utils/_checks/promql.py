@@ -3,8 +3,7 @@
 import re
 
 from .._errors import RolloutError
-from .facts import LISTS
-from .placeholders import PLACEHOLDER, Values, fill
+from .placeholders import LISTS, PLACEHOLDER, Values, fill
 
 _TOKEN = re.compile(
     r"""(?:(?P<operator>=~|!~|!=|=)(?:\s|\#.*\n)*)?"""

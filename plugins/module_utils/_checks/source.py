@@ -1,23 +1,23 @@
 """The interface of every kind of check."""
 
-import os
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from .._asg.batches import in_parallel
 from .._asg.connection import Accounts
 from .._errors import RolloutError
 from .._module import Json
-from .facts import Facts, NoEvidenceError
 from .judges import Judge
 from .placeholders import Values
 from .redaction import Redactor
 from .verdicts import Sample, Verdict
 
-_SECRET_NAME = re.compile("secret|token|password|(api|access)_key|account_contents", re.IGNORECASE)
+if TYPE_CHECKING:  # Loading a manifest parses its checks, and should not pay for reading groups.
+    from .facts import Facts
+
+MOST_BYTES = 4 * 1024 * 1024  # Of a server's reply.
 
 
 @dataclass(frozen=True)
@@ -26,23 +26,22 @@ class Context:
 
     params: Json
     accounts: Accounts
-    facts: Facts
+    facts: "Facts"
     values: Values
     redactor: Redactor
     is_probe: bool = False
 
-    @classmethod
-    def of(cls, params: Json, accounts: Accounts, secrets: Iterable[str]) -> "Context":
-        facts, redactor = Facts(params, accounts), Redactor()
-        # A command inherits the environment, and may print it.
-        redactor.hide(*(value for name, value in os.environ.items() if _SECRET_NAME.search(name)))
-        redactor.hide(*(str(value) for name, value in params.items() if value and _SECRET_NAME.search(name)))
-        redactor.hide(*secrets)
-        return cls(params, accounts, facts, facts.values, redactor)
-
 
 class SourceError(RolloutError):
     """A source gave no result. The text is ours, with the server's part already cleaned."""
+
+
+class NoEvidenceError(RolloutError):
+    """There is nothing to measure, or the answer proves nothing. The sample is inconclusive."""
+
+
+class MissingFactError(NoEvidenceError):
+    pass
 
 
 class Source(ABC):

@@ -1,14 +1,16 @@
 """A check that asks the load balancer what it thinks of the new instances."""
 
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from .._module import Json
 from .._words import count, listing
-from .facts import Members, NoEvidenceError
 from .options import OptionError
-from .source import Context, Source, SourceError
+from .source import Context, NoEvidenceError, Source, SourceError
 from .verdicts import Sample, Verdict
+
+if TYPE_CHECKING:
+    from .facts import Members
 
 
 class TargetHealthCheck(Source):
@@ -40,12 +42,12 @@ class TargetHealthCheck(Source):
         healthy = len({instance for _, instance, _ in findings})
         return Sample(Verdict.PASSED, f"the load balancer finds {count(healthy, 'new instance')} healthy", 0)
 
-    def _target_groups(self, members: Members) -> list[str]:
+    def _target_groups(self, members: "Members") -> list[str]:
         arns = members.group.scaling.target_groups
         return [arn for arn in arns if not self._wanted or arn in self._wanted or _name(arn) in self._wanted]
 
 
-def _judge(members: Members, arn: str) -> Iterator[tuple[Verdict, str, str]]:
+def _judge(members: "Members", arn: str) -> Iterator[tuple[Verdict, str, str]]:
     targets = members.aws.call("elbv2", "DescribeTargetHealth", repeatable=False, TargetGroupArn=arn)
     by_instance: dict[str, list[Json]] = {}
     for target in targets["TargetHealthDescriptions"]:

@@ -13,7 +13,7 @@ from botocore.loaders import JSONFileLoader
 from ansible_collections.slipway.rollout.plugins.module_utils._errors import RolloutError
 from ansible_collections.slipway.rollout.plugins.plugin_utils._running import until_done
 
-# Each run makes a boto3 session, which would parse megabytes of service models anew.
+# Each run makes a botocore session, which would parse megabytes of service models anew.
 JSONFileLoader.load_file = staticmethod(functools.cache(JSONFileLoader().load_file))
 
 

@@ -60,6 +60,7 @@ def test_each_playbook_runs_as_a_job_and_publishes_its_outcome(project, kind, re
         ("plan", "planned", "v1"),
         ("release", "released", "v2"),
         ("status", "settled", "v2"),
+        ("history", "listed", "v2"),
         ("rollback", "rolled_back", "v1"),
         ("teardown", "torn_down", None),
     ]:

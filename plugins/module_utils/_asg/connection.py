@@ -91,21 +91,22 @@ class Accounts:
         return {"resource_actions": sorted(self._actions)} if self._params["debug_botocore_endpoint_logs"] else {}
 
 
-def _session(params: Json, keys: Json) -> tuple[Any, dict[str, Any]]:
+def _session(params: Json) -> tuple[Any, dict[str, Any]]:
     """A session and its clients. They take longer to make than most tasks take, so a worker's tasks share them."""
     given = json.dumps([{option: params[option] for option in AWS_OPTIONS}, dict(os.environ)], default=str)
     # Only for a moment, so that a long release sees a credentials file that has been renewed.
-    return _shared_session(
-        given, int(time.monotonic() / _SESSION_SECONDS), **keys, profile_name=params["profile"] or None
-    )
+    period = int(time.monotonic() / _SESSION_SECONDS)
+    return _shared_session(given, period, params["profile"] or None, *(params[key] or None for key in _KEYS))
 
 
 @lru_cache(maxsize=16)
-def _shared_session(given: str, period: int, **arguments: str | None) -> tuple[Any, dict[str, Any]]:
-    with importing("boto3"):
-        from boto3.session import Session
+def _shared_session(given: str, period: int, profile: str | None, *keys: str | None) -> tuple[Any, dict[str, Any]]:
+    from botocore.session import Session  # boto3's own adds nothing that we use, and is slower to import.
 
-    return Session(**arguments), {}
+    session = Session(profile=profile)
+    if any(keys):
+        session.set_credentials(*keys)
+    return session, {}
 
 
 class Aws:
@@ -116,18 +117,18 @@ class Aws:
             from botocore.config import Config
             from botocore.exceptions import BotoCoreError
 
-        keys = {f"aws_{name}": params[key] or None for name, key in zip(_SESSION_KEYS, _KEYS, strict=True)}
-        if params["profile"] and any(keys.values()):
+        if params["profile"] and any(params[key] for key in _KEYS):
             raise RolloutError("Give a profile or access keys, not both. One of them may come from the environment.")
         if bool(params["access_key"]) != bool(params["secret_key"]):
             raise RolloutError("Give both access_key and secret_key, or neither. One may come from the environment.")
         ours = {"user_agent_extra": USER_AGENT, "max_pool_connections": PARALLEL_CALLS, "connect_timeout": 10}
         try:
             config = Config(**ours | (params["aws_config"] or {}) | {"retries": {"total_max_attempts": 1}})
-            self._session, clients = _session(params, keys)
+            self._session, clients = _session(params)
+            default_region = self._session.get_config_variable("region")
         except (BotoCoreError, TypeError) as error:
             raise RolloutError(f"Could not set up the AWS connection: {error}") from error
-        self.region = params["region"] or self._session.region_name
+        self.region = params["region"] or default_region
         if not self.region:
             raise RolloutError("No AWS region: set region, or AWS_REGION in the environment.")
         self._settings = {
@@ -189,7 +190,7 @@ class Aws:
         with _CLIENT_LOCK:  # Clients may be shared between threads, but a session may not.
             if service not in self._clients:
                 try:
-                    self._clients[service] = self._session.client(service, **self._settings)
+                    self._clients[service] = self._session.create_client(service, **self._settings)
                 except ValueError as error:
                     raise RolloutError(f"Could not set up the AWS connection: {error}") from error
             return self._clients[service]

@@ -7,7 +7,6 @@ from ...module_utils._module import Json
 from .journal import Ending, Journal
 from .model import Action
 from .reports.markdown import as_markdown
-from .reports.page import as_page
 from .reports.summary import Summary
 
 
@@ -37,6 +36,8 @@ def write_files(journal: Journal, ending: Ending) -> None:
     if request.result_file:
         Path(request.result_file).write_text(json.dumps(artifacts(journal, ending), indent=2) + "\n", encoding="utf-8")
     if request.report_file:
+        from .reports.page import as_page  # Ansible compiles whatever is imported anew in every run.
+
         path = Path(request.report_file)
         render = as_page if path.suffix.lower() in (".html", ".htm") else as_markdown
         path.write_text(render(Summary.of(journal, ending)), encoding="utf-8")

@@ -5,18 +5,19 @@ from dataclasses import replace
 
 from .journal import Ending, Journal, Procedure, Result, Round, StepError
 from .model import Action, Status
-from .procedures.inspection import history, status, teardown
 from .procedures.release import release
-from .procedures.rollback import rollback
 
-_PROCEDURES: dict[Action, Callable[[Journal], Procedure[Ending]]] = {
-    Action.PLAN: release,
-    Action.RELEASE: release,
-    Action.ROLLBACK: rollback,
-    Action.STATUS: status,
-    Action.HISTORY: history,
-    Action.TEARDOWN: teardown,
-}
+
+def _procedure_for(action: Action) -> Callable[[Journal], Procedure[Ending]]:
+    if action in (Action.PLAN, Action.RELEASE):
+        return release
+    # Ansible compiles whatever is imported anew in every run, and most runs need none of these.
+    from .procedures.inspection import history, status, teardown
+    from .procedures.rollback import rollback
+
+    return {Action.ROLLBACK: rollback, Action.STATUS: status, Action.HISTORY: history, Action.TEARDOWN: teardown}[
+        action
+    ]
 
 
 def procedure(journal: Journal) -> Procedure[Ending]:
@@ -24,7 +25,7 @@ def procedure(journal: Journal) -> Procedure[Ending]:
     if request.action is Action.VALIDATE:
         return Ending(Status.VALID, f"{journal.manifest.path} is valid.")
     try:
-        ending = yield from _PROCEDURES[request.action](journal)
+        ending = yield from _procedure_for(request.action)(journal)
     except StepError as error:  # Only a round that Ansible itself cut short comes this far.
         return Ending(Status.STOPPED, f"{error} Run slipway.rollout.status to see what serves.", ok=False)
     if request.fail_on_changes and journal.has_changes and request.action in (Action.PLAN, Action.STATUS):

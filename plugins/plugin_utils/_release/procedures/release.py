@@ -22,7 +22,6 @@ from ..steps import OnFailure, Step
 from . import planning
 from .planning import RestoredServiceError, Work
 from .reading import reads, until_as_expected
-from .rollback import after_a_failure
 
 _DECIDE = "Nothing was rolled back. Run the release again to go on, or slipway.rollout.rollback to undo it."
 
@@ -79,6 +78,8 @@ class _Release:
                 yield from self._note_failed_checks(begun[-1], error.failed_checks)  # No rollback will.
             if not error.calls_for_rollback:
                 return _stopped(error)
+            from .rollback import after_a_failure  # Ansible compiles whatever is imported anew in every run.
+
             return (yield from after_a_failure(journal, plan, begun, error))
         return self._gated() if plan.gate else Ending(Status.RELEASED, f"Released {released(plan)}.")
 

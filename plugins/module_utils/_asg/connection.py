@@ -104,6 +104,7 @@ def _shared_session(given: str, period: int, profile: str | None, *keys: str | N
     from botocore.session import Session  # boto3's own adds nothing that we use, and is slower to import.
 
     session = Session(profile=profile)
+    session.get_scoped_config()  # Raises for a profile that does not exist.
     if any(keys):
         session.set_credentials(*keys)
     return session, {}

@@ -175,7 +175,7 @@ class Ledger:
         config = main_config(self.baseline)
         if record.target.config and config and version.config != config and self._traffic_outranks(record, version):
             told = self._overtaken_template(group, config) or self.template_with(group, config)
-            return Version(config, told or (None if group.fleet.pin_or_image else version.template))
+            return Version(config, told or (None if group.fleet.releases_templates else version.template))
         return version
 
     def template_with(self, group: Group, config: str | None) -> str | None:

@@ -19,7 +19,7 @@ from .._manifest.load import ManifestError, load_manifest
 from .._manifest.templatefile import render_template
 from .format_1 import manifest_checksum
 from .model import Action, Fleet, Manifest, Request, Secrets, Service, Stage, digest
-from .salvage import PLACE_KEYS, salvage
+from .salvage import PLACE_KEYS, has_a_template, salvage
 from .variables import Variables
 
 _MISSPELT_PLACE = re.compile(rf'unknown key .* Did you mean "({"|".join(PLACE_KEYS)})"\?')
@@ -53,11 +53,14 @@ def load_release(variables: Variables) -> Loaded:
             raise RolloutError(str(error)) from None
         spec_texts, unknown_target = {}, str(error)
 
+    fleets = [_fleet(name, fleet, action) for name, fleet in values["fleets"].items()]
+    if unknown_target:
+        fleets = [replace(one, has_unknown_template=has_a_template(path, context, one.name)) for one in fleets]
     checks = values["checks"]
     manifest = Manifest(
         str(path),
         values["service"] and _service(values["service"], path.parent, spec_texts, action),
-        [_fleet(name, fleet, action) for name, fleet in values["fleets"].items()],
+        fleets,
         list(map(_stage, values["procedure"])),
         check_digests={name: digest(without_secrets(check), 16) for name, check in checks.items()},
         checksum=digest(values | {"checks": {name: without_secrets(check) for name, check in checks.items()}}),

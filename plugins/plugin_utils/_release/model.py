@@ -75,6 +75,11 @@ class Fleet:
     image: str | None = None
     refresh: bool = True
     preferences: Json = field(default_factory=dict)  # Passed on to the modules unread.
+    has_unknown_template: bool = False  # In recovery: it has a pin or an image, which was not loaded.
+
+    @property
+    def releases_templates(self) -> bool:
+        return bool(self.pin_or_image) or self.has_unknown_template
 
     @property
     def pin_or_image(self) -> str | None:

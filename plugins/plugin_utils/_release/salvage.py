@@ -37,6 +37,15 @@ def salvage(path: Path, context: Mapping[str, object]) -> tuple[Json, str | None
     return values, unknown_target
 
 
+def has_a_template(path: Path, context: Mapping[str, object], fleet: str) -> bool:
+    """Whether the fleet has a pin or an image, be it one that does not evaluate."""
+    try:
+        values = load_manifest(path, context=context, only={("fleets", fleet, key) for *_, key in _TEMPLATES})
+    except ManifestError:
+        return True
+    return any(value is not None for value in values["fleets"][fleet].values())
+
+
 def _without_specs(path: Path, context: Mapping[str, object]) -> Json:
     """The schema takes no service without specs, so here it judges only the fleets."""
     try:

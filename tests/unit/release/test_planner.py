@@ -287,3 +287,12 @@ def test_a_release_that_finished_after_the_service_was_read_is_not_taken_for_one
     read_first = after(finished(), [*restoring.update, *restoring.record], restoring.shift)
     rival = plan(read_first, target(Version("v3", "3")))
     assert plan(after(read_first, [*rival.updates, *rival.finish])).overdue == []
+
+
+def test_undoing_a_repair_of_no_known_release_names_its_groups_and_promises_no_second_rollback():
+    state = after(clouds(), plan(clouds(), target(Version("v1", "2"))).stages[0].update)
+    (begun,) = plan(state, target(V1)).stages[0].update
+    state = with_group(state, state.groups[0].with_records(begun.progress, begun.way_back))
+    planned = rollback_of(state, target(V1))
+    assert state.groups[-1].progress.repair
+    assert (planned.unmoved, planned.notes) == ([], ["That undid an unfinished repair."])

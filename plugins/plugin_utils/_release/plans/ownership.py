@@ -9,7 +9,7 @@ from ..ledger import Ledger
 from ..model import Request
 from ..records import FORMAT_1_DIGEST, State, Version
 from .release import ReleasePlan, StagePlan
-from .rollback import RollbackPlan, undo
+from .rollback import RollbackPlan, leave_on_record, undo
 from .target import Target
 
 
@@ -50,25 +50,28 @@ def undo_on_request(target: Target, clouds: Clouds, request: Request, *, cannot_
     plan = undo(target, ledger, abandoned=_unrecorded_config(target, ledger))
     if not plan.is_idle:
         return _undo_unfinished(plan, target, ledger, request, cannot_compare)
-    if ahead := [
-        *_ahead_with_no_record(target, ledger),
-        *(one.name for one in filter(target.was_left_on, ledger.groups)),
-    ]:
-        return RollbackPlan(untold=ahead, notes=["No record says what they ran before the manifest's version."])
+    if ahead := [*_ahead_with_no_record(target, ledger), *filter(target.was_left_on, ledger.groups)]:
+        return leave_on_record(ahead, target, ledger).noting(
+            "No record says what they ran before the manifest's version."
+        )
+
+    def declining(reason: str) -> RollbackPlan:
+        return RollbackPlan(notes=[] if clouds.unknown else [reason])  # What cannot be read may belie the reason.
+
     if request.unfinished_only:
-        return RollbackPlan(notes=["No release is unfinished."])
+        return declining("No release is unfinished.")
     older = _config_before_it_first_served(ledger)
     advice = f"set release_rollback_to={older}" if older else "release the version that you want"
     finished = ledger.last_finished
     if ledger.latest and ledger.latest[1] in ledger.undone:
-        return RollbackPlan(notes=[f"The latest release is already rolled back. To go further back, {advice}."])
+        return declining(f"The latest release is already rolled back. To go further back, {advice}.")
     if finished and (cannot_compare or clouds.is_service_unknown):
         raise RolloutError(_cannot_compare("the latest release", cannot_compare or str(clouds.unknown[0]), target))
     if not (
         finished and ledger.latest and ledger.latest[1] == finished.release and target.is_same_as(finished, ledger)
     ):
         latest = "the latest is not of this manifest" if finished else "no finished one is on record"
-        return RollbackPlan(notes=[f"No release is unfinished, and {latest}. To go back, {advice}."])
+        return declining(f"No release is unfinished, and {latest}. To go back, {advice}.")
     ledger = Ledger(clouds, undoing=finished.release)
     if restamped := _restamped(ledger):
         return RollbackPlan(notes=[restamped])
@@ -103,7 +106,8 @@ def _undo_unfinished(
     if cannot_compare and not is_going_back:
         plan = plan.noting("It could not be compared with the manifest, whose target does not evaluate.")
     if ledger.open_groups and all(map(ledger.is_under_repair, ledger.open_groups)) and not plan.shift:
-        plan = plan.noting("That undid an unfinished repair. To undo the release too, roll back again.")
+        further = " To undo the release too, roll back again." if ledger.last_finished else ""
+        plan = plan.noting(f"That undid an unfinished repair.{further}")
     return plan
 
 
@@ -129,7 +133,7 @@ def _unrecorded_config(target: Target, ledger: Ledger) -> list[str]:
     return [target.config] if target.config and target.config not in ledger.baseline and never_finished else []
 
 
-def _ahead_with_no_record(target: Target, ledger: Ledger) -> list[str]:
+def _ahead_with_no_record(target: Target, ledger: Ledger) -> list[Group]:
     """Groups that look as in the middle of this manifest's release of a template, with their records removed."""
     if target.manifest.unknown_target or (target.manifest.service and target.config not in ledger.baseline):
         return []
@@ -138,9 +142,7 @@ def _ahead_with_no_record(target: Target, ledger: Ledger) -> list[str]:
     finished = ledger.last_finished
     if finished and target.is_same_as(finished, ledger):
         return []
-    return [
-        one.name for one in wanted if not one.progress and target.has_reached(one) and one.fleet.pin_or_image in awaited
-    ]
+    return [one for one in wanted if not one.progress and target.reached(one) and one.fleet.pin_or_image in awaited]
 
 
 def _restamped(ledger: Ledger) -> str | None:

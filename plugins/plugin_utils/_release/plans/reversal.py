@@ -60,6 +60,10 @@ class Reversal:
         record = self.record
         return bool(record and not record.is_backward and str(record.target) and self.goal.meets(record.target))
 
+    @property
+    def is_there(self) -> bool:
+        return self.group.is_at(self.group.least_change_to(self.goal))
+
     def is_unproven(self, *, others_move: bool) -> bool:
         """After a failed check: the version that it ran before has failed on it, and nothing else explains that."""
         if not (self.record and self.record.state is State.STARTED and self.is_unmoved):
@@ -87,9 +91,11 @@ class Reversal:
     @property
     def _needs_a_template(self) -> bool:
         if self.record is None or self.record.untold:
-            return bool(self.group.fleet.pin_or_image)
-        may_be_pinned = self.group.fleet.pin_or_image or self.target.manifest.unknown_target
-        return bool(self.record.target.template and (may_be_pinned or self.record.release.digest == FORMAT_1_DIGEST))
+            return self.group.fleet.releases_templates
+        return bool(
+            self.record.target.template
+            and (self.group.fleet.releases_templates or self.record.release.digest == FORMAT_1_DIGEST)
+        )
 
     def _way_back_afterwards(self) -> WayBack:
         """Keeps a finished version in mind, as `release_rollback_to` may ask for it again."""
@@ -98,10 +104,14 @@ class Reversal:
         has_served = last and (self.ledger.is_finished(last) or (last.state is State.REVERTED and not last.repair))
         finished = dict.fromkeys([last.target, kept.version]) if last and has_served else ()
         earlier = (*kept.earlier, *(version for version in finished if version not in (goal, *kept.earlier)))
+        if self.record:
+            undone = kept.overtaken if self.record.is_backward else self.record.target
+        else:
+            undone = group.running() if self.is_untold else kept.overtaken
         return WayBack(
             goal,
             kept.stamp if self.record else group.stamp,
-            overtaken=self.record.target if self.record and not self.record.is_backward else kept.overtaken,
+            overtaken=undone,
             earlier=earlier[-_EARLIER_KEPT:],
             image=group.images.get(goal.template or "") if group.fleet.image else None,
         )

@@ -8,8 +8,8 @@ from ....module_utils._endpoints.history import Traffic, describe_traffic, main_
 from ....module_utils._words import listing
 from ..clouds import Group
 from ..ledger import Ledger
-from ..records import PROGRESS_TAG, Marker, Move, ReleaseId, State, Version
-from .changes import GroupChange, Shift
+from ..records import PROGRESS_TAG, Marker, Move, Progress, ReleaseId, State, Version, WayBack
+from .changes import Goal, GroupChange, Shift
 from .reversal import Reversal
 from .target import Target, siblings
 
@@ -95,6 +95,18 @@ def undo(
     return plan
 
 
+def leave_on_record(groups: list[Group], target: Target, ledger: Ledger) -> RollbackPlan:
+    """For groups that run the manifest's template with nothing to go back to, so that later runs know it too."""
+    release, config = _no_release(target, ledger), main_config(ledger.baseline)
+    progress = Progress(release, State.REVERTING, Version(config), over=ledger.baseline_id, untold=True)
+    update = [
+        GroupChange(one, Goal(), progress, WayBack(Version(config), one.stamp, overtaken=target.reached(one)))
+        for one in groups
+        if one.progress is None
+    ]
+    return RollbackPlan(update=update, untold=[one.name for one in groups])
+
+
 def go_back_to(config: str, target: Target, ledger: Ledger) -> RollbackPlan:
     """To a config that the user names, whatever state the records are in."""
     traffic: Traffic = {config: 100}
@@ -123,7 +135,8 @@ def _no_release(target: Target, ledger: Ledger) -> ReleaseId:
 def _has_released_templates(group: Group) -> bool:
     record, kept = group.progress, group.way_back
     return bool(
-        group.fleet.pin_or_image or (record and kept and record.target.template not in (None, kept.version.template))
+        group.fleet.releases_templates
+        or (record and kept and record.target.template not in (None, kept.version.template))
     )
 
 
@@ -150,7 +163,9 @@ def _goal_without_a_record(
     is_where_we_put_it = bool(record and not record.repair and group.stamp == record.target.config)
     if config and (group.configs & unwanted or (is_owed and is_where_we_put_it and group.stamp != config)):
         told = target.template_with(group, config, ledger)
-        return Version(config, told if told or group.fleet.pin_or_image else (group.running() or Version()).template)
+        return Version(
+            config, told if told or group.fleet.releases_templates else (group.running() or Version()).template
+        )
     for sibling in siblings(group, ledger) if record is None else ():
         released = sibling.progress and sibling.progress.target.template
         if ledger.is_open(sibling) and not ledger.is_under_repair(sibling) and released:
@@ -172,5 +187,5 @@ def _with_groups(plan: RollbackPlan, reversals: list[Reversal], release: Release
         update=[one.change(release, failed) for one in moving],
         stranded=[*plan.stranded, *(one.group.name for one in stranded)],
         untold=[*plan.untold, *(one.group.name for one in moving if one.is_untold)],
-        unmoved=[one.group.name for one in moving if one.is_unmoved and not one.is_named],
+        unmoved=[one.group.name for one in moving if one.is_unmoved and one.is_there and not one.is_named],
     )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ....module_utils._endpoints.history import Traffic, main_config
+from ....module_utils._words import listing
 from ..clouds import Group
 from ..ledger import Ledger
 from ..model import Manifest
@@ -59,7 +60,15 @@ def history(ledger: Ledger) -> list[PastRelease]:
         past.append(PastRelease("", "unfinished", ledger.traffic, _author_of(ledger.next_serial - 1, ledger)))
     elif (finished := ledger.last_finished) and not ledger.was_promoted(finished.release):
         author = _author_of(finished.release.serial, ledger)
-        past.append(PastRelease(author.at if author else "", "released to the fleets", ledger.traffic, author))
+        records = (one.progress for one in ledger.groups if one.progress and one.progress.release == finished.release)
+        templates = listing(dict.fromkeys(one.image or str(Version(template=one.target.template)) for one in records))
+        what = " ".join(filter(None, ["released", templates, "to the fleets"]))
+        past.append(PastRelease(author.at if author else "", what, ledger.traffic, author))
+    elif ledger.latest and ledger.latest[1] in ledger.undone - {
+        one.marker.release for one in ledger.entries if one.marker
+    }:
+        author = _author_of(ledger.latest[0], ledger)
+        past.append(PastRelease(author.at if author else "", "begun and rolled back on the fleets", {}, author))
     for entry in ledger.settled:
         marker = entry.marker
         author = _author_of(marker.release.serial, ledger) if marker and marker.move is Move.PROMOTE else None

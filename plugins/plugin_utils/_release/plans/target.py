@@ -29,14 +29,15 @@ class Target:
         launched = group.template_number if group.images.get(group.template_number or "") == image else None
         return Version(self.config, group.image_version or launched or NEW_TEMPLATE)
 
-    def has_reached(self, group: Group) -> bool:
-        """Whether an instance runs the fleet's pin or image, whatever the group launches."""
+    def reached(self, group: Group) -> Version | None:
+        """The fleet's pin or image, if an instance runs it, whatever the group launches."""
         with_image = [number for number, image in group.images.items() if image == group.fleet.image]
-        return any(group.count(Version(template=number)) for number in filter(None, [group.fleet.pin, *with_image]))
+        versions = (Version(template=number) for number in (group.fleet.pin, *with_image) if number)
+        return next(filter(group.count, versions), None)
 
     def was_left_on(self, group: Group) -> bool:
         """A rollback had no template version to take it to, so the one that it runs is not known to be good."""
-        return bool(group.progress and group.progress.untold) and self.has_reached(group)
+        return bool(group.progress and group.progress.untold and self.reached(group))
 
     def undoing_abandoned_pins(self, ledger: Ledger) -> "Target":
         """With no pin, a template version that an unfinished release has brought goes back. It was never released."""

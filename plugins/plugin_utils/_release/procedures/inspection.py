@@ -4,7 +4,7 @@ from itertools import groupby
 
 from ....module_utils._asg.tags import plan_tags
 from ....module_utils._endpoints.history import main_config
-from ....module_utils._words import count, listing
+from ....module_utils._words import count, listing, sentences
 from .. import steps
 from ..clouds import Clouds
 from ..journal import Ending, Journal, Procedure, StepError
@@ -79,7 +79,7 @@ def teardown(journal: Journal) -> Procedure[Ending]:
         results = yield from journal.perform(f"Tear down {name}", [*writes, *reads(manifest)])
         _, left = yield from until_as_expected(journal, results, what_is_left)
     except StepError as error:
-        return Ending(Status.STOPPED, f"{error} Run the teardown again to finish it.", ok=False)
+        return Ending(Status.STOPPED, sentences(error, "Run the teardown again to finish it."), ok=False)
     if left:
         return Ending(Status.STOPPED, f"Not seen to be gone: {listing(left)}. Run the teardown again.", ok=False)
     return Ending(Status.TORN_DOWN, "Torn down.")

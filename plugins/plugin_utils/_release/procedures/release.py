@@ -5,7 +5,7 @@ from itertools import groupby
 
 from ....module_utils._endpoints.history import describe_traffic
 from ....module_utils._errors import RolloutError
-from ....module_utils._words import listing
+from ....module_utils._words import listing, sentences
 from .. import steps
 from ..clouds import Clouds, Group, groups_in
 from ..journal import Ending, Journal, Procedure, Result, StepError
@@ -215,4 +215,4 @@ class _Release:
 
 
 def _stopped(error: Exception) -> Ending:
-    return Ending(Status.STOPPED, f"{error} {_DECIDE}", ok=False)
+    return Ending(Status.STOPPED, sentences(error, _DECIDE), ok=False)

@@ -4,7 +4,7 @@ from difflib import get_close_matches
 
 from ....module_utils._endpoints.history import describe_traffic, main_config
 from ....module_utils._errors import ConflictError, RolloutError
-from ....module_utils._words import listing
+from ....module_utils._words import listing, sentences
 from .. import steps
 from ..clouds import Clouds, Preview
 from ..journal import Ending, Journal, Procedure, StepError
@@ -59,7 +59,7 @@ def after_a_failure(journal: Journal, plan: ReleasePlan, begun: list[StagePlan],
     try:
         undoing = undo_failed_run(plan, begun, clouds, error.failed_checks)
     except ConflictError as conflict:
-        ending = Ending(Status.STOPPED, f"{error} The rollback stopped: {conflict}", ok=False)
+        ending = Ending(Status.STOPPED, sentences(error, "The rollback stopped:", conflict), ok=False)
         return (yield from _with_hook(journal, ending))
     return (yield from _carry_out(journal, undoing, clouds, reason=str(error)))
 
@@ -86,7 +86,7 @@ def _refuse_an_unknown_config(journal: Journal, clouds: Clouds, config: str) -> 
 def _carry_out(journal: Journal, plan: RollbackPlan, clouds: Clouds, *, reason: str) -> Procedure[Ending]:
     """`reason` is the failure of the release that this undoes, or "" for the rollback playbook."""
     manifest, serving = journal.manifest, main_config(clouds.history.traffic)
-    journal.say("Rollback", describe_rollback(plan) if plan.has_work or not reason else ())
+    journal.say("Rollback", describe_rollback(plan) if plan.has_work or not (reason or clouds.unknown) else ())
     if not reason:
         journal.config_id = main_config(plan.shift.after) if plan.shift else serving
         journal.previous_config_id = serving if plan.shift else None
@@ -122,7 +122,7 @@ def _carry_out(journal: Journal, plan: RollbackPlan, clouds: Clouds, *, reason: 
     if moved or any(result.cause == "conflict" for result in causes):
         meanwhile = moved and f"Someone else has changed {listing(moved)} meanwhile."
         advice = "Run slipway.rollout.status to see what serves."
-        message = _joined([reason, "The rollback stopped:", *(result.error for result in causes), meanwhile, advice])
+        message = sentences(reason, "The rollback stopped:", *(result.error for result in causes), meanwhile, advice)
         return (yield from _with_hook(journal, Ending(Status.STOPPED, message, ok=False)))
     gaps = Clouds(gaps=tuple({gap.subject: gap for gap in (*after.gaps, *clouds.gaps)}.values()))
     return (
@@ -152,7 +152,7 @@ def _ending(
     check_mode = journal.request.check_mode
     done = "; ".join(rollback_parts(plan))
     missing = [gap.subject for gap in clouds.gaps if gap.missing]
-    sentences: list[object] = [
+    said: list[object] = [
         reason,
         done and f"{'Would roll' if check_mode else 'Rolled'} back {done}.",
         *rollback_notes(plan),
@@ -160,25 +160,19 @@ def _ending(
     ]
     if errors or left or clouds.unknown:
         again = f" with release_rollback_to={config}" if (config := journal.request.rollback_to) else ""
-        sentences += [
-            errors and f"The rollback failed: {' '.join(errors)}",
+        said += [
+            errors and sentences("The rollback failed:", *errors),
             left and f"Still to roll back: {'; '.join(left)}.",
             clouds.unknown and f"Could not be read: {listing(map(str, clouds.unknown))}.",
             f"Mend the cause, then run slipway.rollout.rollback{again}.",
         ]
-        return Ending(Status.ROLLBACK_FAILED, _joined(sentences), ok=False)
+        return Ending(Status.ROLLBACK_FAILED, sentences(*said), ok=False)
     if plan.stranded or plan.untold:
-        return Ending(Status.STOPPED, _joined(sentences), ok=False)
+        return Ending(Status.STOPPED, sentences(*said), ok=False)
     if reason:
-        return Ending(
-            Status.ROLLED_BACK, _joined([*sentences, not done and "There was nothing to roll back."]), ok=False
-        )
+        return Ending(Status.ROLLED_BACK, sentences(*said, not done and "There was nothing to roll back."), ok=False)
     status = Status.UNCHANGED if not plan.has_work else Status.PLANNED if check_mode else Status.ROLLED_BACK
-    return Ending(status, _joined(sentences) or "Every group was on its way back already.")
-
-
-def _joined(sentences: list[object]) -> str:
-    return " ".join(str(sentence) for sentence in sentences if sentence)
+    return Ending(status, sentences(*said) or "Every group was on its way back already.")
 
 
 def _with_hook(journal: Journal, ending: Ending) -> Procedure[Ending]:

@@ -11,6 +11,7 @@ from ..model import Request
 from ..plans.changes import GroupChange
 from ..plans.release import ReleasePlan, StagePlan
 from ..procedures.planning import Work
+from ..records import Version
 from ..steps import for_time
 from .groups import describe_groups
 
@@ -68,8 +69,8 @@ def tag_diffs(work: Work) -> list[Json]:
 
 def released(plan: ReleasePlan) -> str:
     target = plan.attempt.target
-    images = dict.fromkeys(fleet.image for fleet in target.manifest.fleets if fleet.image)
-    return listing(filter(None, [target.config, *images])) or "the fleets"
+    templates = (one.image or str(Version(template=one.pin)) for one in target.manifest.fleets)
+    return listing(dict.fromkeys(filter(None, [target.config, *templates]))) or "the fleets"
 
 
 def _describe_service(name: str, preview: Preview, ledger: Ledger) -> Iterator[str]:

@@ -113,6 +113,9 @@ class Oracle:
         if status is Status.STOPPED and not was_alone and version.has_the_traffic(now):
             # Its promotion has crossed a rival's work, and the ending says so.
             self.tampered |= {name for name, group in now.groups.items() if not version.is_all_of(group)}
+        if "Still to roll back: traffic" in ending.message and "with release_rollback_to" in ending.message:
+            # Until that is run again the groups have drifted, and a failed repair restores the drift.
+            self.tampered |= set(now.groups)
         if "cannot be told" in ending.message:
             self.misfits |= {name for name in now.groups if name in ending.message.partition("cannot be told")[2]}
 

@@ -89,7 +89,7 @@ def install(exchange, manifest):
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 180  # Pub/Sub may hold an event for its stream's deadline, which is a minute.
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)

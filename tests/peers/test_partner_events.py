@@ -100,6 +100,7 @@ class Listener:
                 yield process
             finally:
                 process.terminate()
+                print(self.log.read_text())  # Shown if the test fails.
 
     def upload(self, *names, events=1):
         for name in names:

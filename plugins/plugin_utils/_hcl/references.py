@@ -9,6 +9,7 @@ from .nodes import Expression
 # For each name in scope: the members of a namespace such as `local`, or None for a plain value.
 Names = Mapping[str, Collection[str] | None]
 
+_LEAVES = (nodes.Literal, Span)
 _MOST_PROBLEMS = 100  # past this, naming every cycle of a tangle would only take time
 
 
@@ -48,6 +49,8 @@ def _undeclared(root: nodes.Name, names: Names, *, is_bare: bool) -> Problem:
 
 
 def _references(node: object, bound: frozenset[str]) -> Iterator[tuple[nodes.Name, nodes.Step | None]]:
+    if not isinstance(node, tuple) or isinstance(node, _LEAVES):
+        return
     if isinstance(node, nodes.Name):
         if node.name not in bound:
             yield node, None
@@ -61,7 +64,7 @@ def _references(node: object, bound: frozenset[str]) -> Iterator[tuple[nodes.Nam
         yield from _references(inside, bound | {node.loop.key_name or "", node.loop.value_name})
     elif isinstance(node, nodes.Call):
         yield from _references(node.arguments, bound)
-    elif isinstance(node, tuple) and not isinstance(node, nodes.Literal | Span):
+    else:
         for child in node:  # every other node is a named tuple of its parts
             yield from _references(child, bound)
 

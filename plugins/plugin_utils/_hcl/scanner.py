@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from ...module_utils._invisible import is_invisible
 from .errors import HclError, Problem, Source, Span, mistake, quote, refusal
@@ -95,7 +95,7 @@ class Scanner:
         return [Token("text", Span(self._source, start, end), text=self._text[start:end])]
 
     def _next(self) -> Token:
-        match = next(_TOKEN.finditer(self._text, self._position))  # The pattern matches at any position.
+        match = cast("re.Match[str]", _TOKEN.match(self._text, self._position))  # It matches at any position.
         kind = str(match.lastgroup)
         span = Span(self._source, *match.span(kind))
         self._position = span.end

@@ -1,12 +1,11 @@
 """A URL that a check asks, with its headers, time limit and TLS settings."""
 
 import re
-from base64 import b64encode
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
-from urllib.parse import SplitResult, parse_qsl, unquote, unquote_to_bytes, urlencode, urlsplit
+from urllib.parse import SplitResult, parse_qsl, unquote, urlencode, urlsplit
 
 from .._errors import RolloutError
 from .._module import USER_AGENT, Json
@@ -105,6 +104,7 @@ class Address:
             if not re.fullmatch(r"[\t -~]*", value):
                 raise RolloutError(f'the header "{name}" holds a line break or another character that HTTP forbids.')
         if url.username:
-            login = unquote_to_bytes(f"{url.username}:{url.password or ''}")
-            headers["Authorization"] = f"Basic {b64encode(login).decode()}"
+            from ansible.module_utils.urls import basic_auth_header  # Slow to import.
+
+            headers["Authorization"] = basic_auth_header(unquote(url.username), unquote(url.password or "")).decode()
         return headers

@@ -137,6 +137,9 @@ class Group:
         stays_unstamped = goal.config and had_no_stamp and self.fleet.refresh and self.count(Version(NO_STAMP))
         return Version(NO_STAMP if stays_unstamped else goal.config, None if has_template else goal.template)
 
+    def is_back_at(self, way_back: Version) -> bool:
+        return self.is_at(self.least_change_to(way_back))
+
     @property
     def configs(self) -> set[str]:
         """Its stamp, and those of the instances that a release would replace."""

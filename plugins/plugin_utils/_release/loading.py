@@ -55,7 +55,10 @@ def load_release(variables: Variables) -> Loaded:
 
     fleets = [_fleet(name, fleet, action) for name, fleet in values["fleets"].items()]
     if unknown_target:
-        fleets = [replace(one, has_unknown_template=has_a_template(path, context, one.name)) for one in fleets]
+        fleets = [
+            one if one.pin_or_image else replace(one, has_unknown_template=has_a_template(path, context, one.name))
+            for one in fleets
+        ]
     checks = values["checks"]
     manifest = Manifest(
         str(path),

@@ -15,9 +15,8 @@ def _procedure_for(action: Action) -> Callable[[Journal], Procedure[Ending]]:
     from .procedures.inspection import history, status, teardown
     from .procedures.rollback import rollback
 
-    return {Action.ROLLBACK: rollback, Action.STATUS: status, Action.HISTORY: history, Action.TEARDOWN: teardown}[
-        action
-    ]
+    others = {Action.ROLLBACK: rollback, Action.STATUS: status, Action.HISTORY: history, Action.TEARDOWN: teardown}
+    return others[action]
 
 
 def procedure(journal: Journal) -> Procedure[Ending]:

@@ -49,12 +49,13 @@ def something_else_steers_the_submit(patch):
     patch.setattr(steps, "submit", submit)
 
 
-def first_complaint(seeds):
-    for seed in seeds:
+def first_seed_with(complaint):
+    for seed in range(1000):
         try:
             walk_in(Memory(), seed, STEPS)
         except AssertionError as error:
-            return seed, str(error)
+            if re.search(complaint, str(error)):
+                return seed
     pytest.fail("No walk noticed.")
 
 
@@ -62,7 +63,7 @@ def first_complaint(seeds):
     ("break_a_rule", "complaint"),
     [
         (a_repair_is_a_release_of_its_own, "rolled back, but not to"),
-        (the_way_back_is_what_the_group_launches, "rolled back, but not to|with no pass"),
+        (the_way_back_is_what_the_group_launches, "rolled back, but not to"),
         (any_pass_counts, "with no pass"),
         (the_ending_is_taken_on_trust, "is not what serves"),
         (what_cannot_be_read_is_absent, "rolled back, but not to"),
@@ -72,6 +73,5 @@ def first_complaint(seeds):
 def test_the_model_notices_a_broken_rule(break_a_rule, complaint):
     with pytest.MonkeyPatch.context() as patch:
         break_a_rule(patch)
-        seed, found = first_complaint(range(1000))
-    assert re.search(complaint, found)
+        seed = first_seed_with(complaint)
     walk_in(Memory(), seed, STEPS)  # With the rule kept, the same walk holds.

@@ -30,9 +30,8 @@ class Attempt:
         config, ledger = self.target.config, self.ledger
         if self.changes_config:
             return False
-        if config is None or not ledger.groups or (ledger.last_finished and ledger.last_finished.config == config):
-            return True
-        if ledger.baseline_came_from_us:
+        is_finished = ledger.last_finished and ledger.last_finished.config == config
+        if config is None or not ledger.groups or is_finished or ledger.baseline_came_from_us:
             return True
         had = (ledger.way_back(one) if ledger.is_open(one) else one.running() for one in ledger.groups)
         return any(version and version.config == config for version in had) or any(

@@ -32,9 +32,8 @@ def split_rollback(plan: RollbackPlan, clouds: Clouds) -> tuple[RollbackPlan, Ro
     def is_back(change: GroupChange) -> bool:
         if (group := seen.get(change.group.identity)) is None:
             return change.group.identity in gone
-        return not change.kept_on_the_release(group) and group.is_at(
-            group.least_change_to(change.progress.target if change.progress else change.goal.version)
-        )
+        way_back = change.progress.target if change.progress else change.goal.version
+        return not change.kept_on_the_release(group) and group.is_back_at(way_back)
 
     has_moved = bool(plan.shift and clouds.history.serves(plan.shift.after))
     done = replace(plan, shift=plan.shift if has_moved else None, update=list(filter(is_back, plan.update)))

@@ -60,10 +60,6 @@ class Reversal:
         record = self.record
         return bool(record and not record.is_backward and str(record.target) and self.goal.meets(record.target))
 
-    @property
-    def is_there(self) -> bool:
-        return self.group.is_at(self.group.least_change_to(self.goal))
-
     def is_unproven(self, *, others_move: bool) -> bool:
         """After a failed check: the version that it ran before has failed on it, and nothing else explains that."""
         if not (self.record and self.record.state is State.STARTED and self.is_unmoved):

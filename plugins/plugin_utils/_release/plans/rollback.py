@@ -187,5 +187,7 @@ def _with_groups(plan: RollbackPlan, reversals: list[Reversal], release: Release
         update=[one.change(release, failed) for one in moving],
         stranded=[*plan.stranded, *(one.group.name for one in stranded)],
         untold=[*plan.untold, *(one.group.name for one in moving if one.is_untold)],
-        unmoved=[one.group.name for one in moving if one.is_unmoved and one.is_there and not one.is_named],
+        unmoved=[
+            one.group.name for one in moving if one.is_unmoved and one.group.is_back_at(one.goal) and not one.is_named
+        ],
     )

@@ -95,7 +95,7 @@ def _has_drifted(group: Group, manifest: Manifest, ledger: Ledger) -> bool:
     templates = (
         {record.target.template, pinned} if record and is_released else {pinned if ledger.last_finished else None}
     )
-    return not any(group.is_at(group.least_change_to(Version(config, template))) for template in templates)
+    return not any(group.is_back_at(Version(config, template)) for template in templates)
 
 
 def _traffic_has_drifted(ledger: Ledger) -> bool:

@@ -3,6 +3,7 @@ import socket
 import ssl
 import threading
 import time
+from base64 import b64decode
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 
@@ -70,6 +71,19 @@ class TestHttp:
         assert (request.target, request.headers["x-api-key"]) == ("/health/?key=k3y", "s3cret")
         assert request.headers["Authorization"] == "Basic bWU6cEBzcw=="
         assert result["message"].startswith(f'Check "c" passed: {target.url}/health/ answered 200 in ')
+
+    @pytest.mark.parametrize(("login", "sent"), [("me:%E9", b"me:\xe9"), (":t0ken", b":t0ken"), ("t0ken", b"t0ken:")])
+    def test_a_login_is_sent_as_it_is_written(self, target, login, sent):
+        passes({"http": {"url": f"http://{login}@{target.address}"}})
+        assert b64decode(target.requests[0].headers["Authorization"].removeprefix("Basic ")) == sent
+
+    def test_a_check_whose_bake_is_cut_short_has_not_passed(self, target, closed_url):
+        checks = {"up": {"http": {"url": target.url}}, "down": {"http": {"url": closed_url}}}
+        checks["tolerant"] = checks["down"] | {"failure_limit": 9}
+        found = failure("release_check", checks=checks, interval="1ms", bake="1h").details["checks"]
+        assert [one["verdict"] for one in found.values()] == ["inconclusive", "failed", "inconclusive"]
+        assert found["up"]["message"].startswith('Check "up" was cut short. Its last sample passed: ')
+        assert found["tolerant"]["message"].startswith('Check "tolerant" was cut short. Its last sample failed: ')
 
     @pytest.mark.parametrize(
         ("reply", "options", "problem"),

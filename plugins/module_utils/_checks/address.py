@@ -103,8 +103,9 @@ class Address:
                 raise RolloutError("a header's name may hold only letters, digits and - _ .")
             if not re.fullmatch(r"[\t -~]*", value):
                 raise RolloutError(f'the header "{name}" holds a line break or another character that HTTP forbids.')
-        if url.username:
+        if url.username or url.password:
             from ansible.module_utils.urls import basic_auth_header  # Slow to import.
 
-            headers["Authorization"] = basic_auth_header(unquote(url.username), unquote(url.password or "")).decode()
+            login = (unquote(part or "", errors="surrogateescape") for part in (url.username, url.password))
+            headers["Authorization"] = basic_auth_header(*login).decode()
         return headers

@@ -29,9 +29,10 @@ def sample_round(checks: dict[str, Check], context: Context, wait: Wait, *, bake
     if verdict is Verdict.PASSED:
         reported = [one["message"] for one in results.values() if one["verdict"] != Verdict.PASSED]
         return result | ({"warnings": [f"{text} It only reports." for text in reported]} if reported else {})
-    for one in results.values():
-        if one["verdict"] == Verdict.PASSED and began < bake:
-            one["message"] += " Its bake was cut short."
+    for watch in watches:
+        if watch.last and (watch.verdict is None or (watch.verdict is Verdict.PASSED and began < bake)):
+            message = f'Check "{watch.name}" was cut short. Its last sample {watch.last_in_words}.'
+            results[watch.name] |= {"verdict": Verdict.INCONCLUSIVE.value, "message": message}
     deciding = [watch for watch in watches if watch.verdict is verdict and not watch.check.report_only]
     message = " ".join(results[watch.name]["message"] for watch in deciding)
     raise RolloutError(message, **result, cause="failure" if verdict is Verdict.FAILED else verdict.value)

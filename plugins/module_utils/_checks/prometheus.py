@@ -2,6 +2,7 @@
 
 import json
 import time
+from math import isfinite
 from typing import ClassVar
 from urllib.parse import urlencode
 
@@ -83,7 +84,9 @@ def _points(reply: Reply, server: str, redactor: Redactor) -> list[tuple[float, 
         if kind not in ("scalar", "vector"):
             raise SourceError(f"the query gives a {redactor.clean(str(kind))}, not a number or an instant vector")
         pairs = [result] if kind == "scalar" else [series["value"] for series in result]
-        points = [(float(moment), float(value)) for moment, value in pairs]
+        points = [(float(moment), float(str(value))) for moment, value in pairs]  # Or false would read as 0.
+        if not all(isfinite(moment) for moment, _ in points):
+            raise ValueError
         # Prometheus 2 puts advice on style among its warnings. Any other warning means that data is missing.
         warnings = [str(one) for one in answer.get("warnings") or () if not str(one).startswith("PromQL info")]
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):

@@ -66,6 +66,10 @@ class Watch:
         return self.tally.last
 
     @property
+    def last_in_words(self) -> str:
+        return f"{WORDING[Verdict(self.last)]}: {self.tally.details[self.last]}" if self.last else ""
+
+    @property
     def verdict(self) -> Verdict | None:
         if self.judge and self.judge.is_worse:
             return Verdict.FAILED
@@ -109,7 +113,7 @@ class Watch:
             return f"{self.name} starts after {in_words(self.check.delay)}"
         if self.last == Verdict.PASSED:
             return f"{self.name} is fine so far"
-        return f"{self.name} {WORDING[Verdict(self.last)]}: {self.tally.details[self.last]}"
+        return f"{self.name} {self.last_in_words}"
 
 
 def thinned(series: list[Json]) -> list[Json]:

@@ -339,3 +339,20 @@ def test_a_share_that_cannot_work_is_refused_before_any_write(aws, sandbox, opti
     aws.create_group("weighted", template_versions=2, overrides=[{"InstanceType": "t3.large", "WeightedCapacity": "2"}])
     assert message in str(failure("fleet_state", fleets=[at(NEW, 20)[0] | options]))
     assert sandbox.writes == []
+
+
+def test_a_share_stops_launching_the_new_version_without_waiting_for_lagging_tags(aws, sandbox):
+    def show_tags_once_it_launches_the_rest(record):
+        if record.write and len(aws.instances("web")) > 10 and settings(aws)[0] == OLD:
+            aws.tags_appear.clear()
+
+    aws.seconds_of_tag_lag, sandbox.after_request = 3600, show_tags_once_it_launches_the_rest
+    call("fleet_state", fleets=at(NEW, 10), timeout=30)
+    assert census(aws) == {OLD: 9, NEW: 1}
+
+
+def test_more_than_the_share_on_the_new_version_is_a_warning(aws):
+    assert not call("fleet_state", fleets=at(NEW, 30, preferences=BY_TWO))["warnings"]
+    warnings = call("fleet_state", fleets=at(NEW, 10))["warnings"]
+    assert warnings == ["web has 3 of 10 instances on the new version already, where 10% is 1. They stay."]
+    assert census(aws) == {OLD: 7, NEW: 3}

@@ -51,7 +51,7 @@ def decide(job: Job, sight: Sight, refreshes: list[Refresh]) -> Step:
         or (_on_swap(job, job.swap, sight) if job.swap else None)
         or _on_refreshes(job, sight, refreshes)
         or _on_leftovers(job, sight)
-        or (_on_share(sight) if job.goal.is_share else _on_whole(job, sight))
+        or (_on_share(job, sight) if job.goal.is_share else _on_whole(job, sight))
     )
     if step.action in (Action.START, Action.GROW) and job.goal.timeout and (stalled := suspensions(sight.group)):
         raise RolloutError(" ".join(stalled))
@@ -114,6 +114,10 @@ def _on_swap(job: Job, swap: Swap, sight: Sight) -> Step:
         raise RolloutError(f"The alarm {listing(sight.alarms)} fired while instances of {group.name} were replaced.")
     newcomers = swap.newcomers(sight)
     check_health(sight, newcomers)
+    # An instance in service has its tags, even while EC2 does not show them.
+    unread = [one for one in swap.added(sight) if one.tags_lag and one.instance.lifecycle_state == "InService"]
+    if len({*newcomers, *unread}) >= surge.by and not swap.launched and swap.setting_after(sight):
+        return Step(Action.END_LAUNCH)
     if len(newcomers) < surge.by:
         if len(sight.capacity) < group.scaling.desired or any(one.tags_lag for one in swap.added(sight)):
             return Step(Action.WAIT, f"{len(newcomers)} of {count(surge.by, 'new instance')} launched")
@@ -123,8 +127,6 @@ def _on_swap(job: Job, swap: Swap, sight: Sight) -> Step:
         if job.losses >= _MOST_LOSSES:
             raise RolloutError(f"New instances of {group.name} keep going before they are ready. See its activity.")
         return Step(Action.SHRINK)
-    if not swap.launched and swap.setting_after(sight):
-        return Step(Action.END_LAUNCH)
     return _await(sight, newcomers) or Step(Action.SHRINK)
 
 
@@ -168,13 +170,20 @@ def _on_leftovers(job: Job, sight: Sight) -> Step | None:
     return Step(Action.SHRINK) if surge else None
 
 
-def _on_share(sight: Sight) -> Step:
+def _on_share(job: Job, sight: Sight) -> Step:
     if len(sight.capacity) != sight.group.scaling.desired:
         return _await_scaling(sight)
     size, brings_goal = next_of_share(sight)
     if sum(one.ready for one in sight.canaries) < sight.share() and (step := _await(sight, sight.canaries)):
         return step
-    return Step(Action.GROW, "", min(size, batch_size(sight)), brings_goal) if size else Step(Action.DONE)
+    if size:
+        return Step(Action.GROW, "", min(size, batch_size(sight)), brings_goal)
+    if len(sight.canaries) > sight.share():
+        job.warnings.append(
+            f"{sight.group.name} has {len(sight.canaries)} of {len(sight.capacity)} instances on the new version "
+            f"already, where {job.goal.percent}% is {sight.share()}. They stay."
+        )
+    return Step(Action.DONE)
 
 
 def _on_whole(job: Job, sight: Sight) -> Step:

@@ -72,6 +72,11 @@ confirm:
   type: bool
   default: false
   version_added: 1.1.0
+needs_an_instance:
+  description: With C(confirm), whether the task fails if the fleets that set this have no instance between them.
+  type: bool
+  default: false
+  version_added: 1.1.0
 percent:
   description:
     - The share of each group's instances to bring to the config ID and template version, from 1 to 100, rounded up.

@@ -100,6 +100,7 @@ STATE_OPTIONS = {
     "config_id": {"type": "str"},
     "records": {"type": "dict"},
     "confirm": {"type": "bool", "default": False},
+    "needs_an_instance": {"type": "bool", "default": False},
     "unstamp": {"type": "bool", "default": False},
     "percent": {"type": "int"},
     "rest": {"type": "dict", "options": REST_OPTIONS},

@@ -26,7 +26,7 @@ def test_a_run_whose_records_are_stripped_in_the_bake_goes_back_by_its_own_plan(
     project.pin(2)
     project.once_during("canary", project.strip_tags)
     message = project.play("release").ended("rolled_back", ok=False).message
-    assert "nothing to roll back" not in message
+    assert "left to roll back" not in message
     assert (project.everywhere(), project.running()) == ({"v1"}, {("v1", 1)})
 
 

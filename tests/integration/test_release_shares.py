@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.releasing.crashes import stop_in_process
 from tests.releasing.one_group import (
     KINDS,
     OneGroup,
@@ -74,3 +75,39 @@ def test_a_bad_config_leaves_the_other_instances_of_an_unstamped_group_alone(san
         web.simulate("release").ended("rolled_back", ok=False)
         assert "bad" not in {*web.census(), web.launches(), *web.traffic()}
         assert len(web.originals & set(web.instances())) == 8
+
+
+def test_a_rollback_restores_a_template_that_its_first_read_did_not_show_moved(sandbox, tmp_path):
+    with OneGroup(sandbox, tmp_path, "image") as web:
+        stop_in_process(web, 4)
+        assert web.launches() == "v2"
+        sandbox.fail("DescribeAutoScalingGroups", "stale")
+        assert "web to template version 1" in web.simulate("rollback").ended("rolled_back", ok=True).message
+        web.assert_all_at("v1")
+
+
+def test_a_rollback_that_cannot_restore_such_a_template_fails_and_the_next_one_does(sandbox, tmp_path):
+    def deny_templates(record):
+        return "denied" if "LaunchTemplate" in record.params and record.write else None
+
+    with OneGroup(sandbox, tmp_path, "image") as web:
+        stop_in_process(web, 4)
+        sandbox.fail("DescribeAutoScalingGroups", "stale")
+        sandbox.before_request = deny_templates
+        assert "Still to roll back: web" in web.simulate("rollback").ended("rollback_failed", ok=False).message
+        sandbox.before_request = None
+        web.simulate("rollback").ended("rolled_back", ok=True)
+        web.assert_all_at("v1")
+
+
+@pytest.mark.parametrize(("percent", "refresh"), [(20, True), (100, True), (100, False)])
+def test_a_stage_whose_groups_lose_every_instance_in_the_bake_does_not_pass(sandbox, tmp_path, percent, refresh):
+    with OneGroup(sandbox, tmp_path, "config", percent=percent) as web:
+        web.fleet["refresh"] = refresh
+        web.manifest["stages"][1:] = [web.stage("everyone", fleets=["web"], checks=[])] if percent < 100 else []
+        web.in_the_bake(lambda: sandbox.aws.scale("web", 0))
+        assert "no instance" in web.simulate("release").ended("stopped", ok=False).message
+        assert web.traffic() == {"v1": 100}
+
+        web.manifest["stages"][0]["allow_empty"] = True
+        web.simulate("release").ended("released", ok=True)

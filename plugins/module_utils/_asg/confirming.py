@@ -20,26 +20,30 @@ _PATIENCE_FOR_TAGS = 60
 
 
 def confirm(plans: list[Stamping], setbacks: Setbacks, timeout: float) -> None:
-    began = time.monotonic()
+    began, serving = time.monotonic(), 0
     # Several entries may have one name, when a fleet's groups have different goals.
     for fleet in {id(plan.fleet): plan.fleet for plan in plans}.values():
         goals = {plan.group.name: plan.goal for plan in plans if plan.fleet is fleet}
         with setbacks.apart(fleet.name):
-            retry = 0
-            while problems := [(sight, text) for sight in _look(fleet, goals) if (text := _problem(fleet, sight))]:
+            retry, sights = 0, _look(fleet, goals)
+            while problems := [(sight, text) for sight in sights if (text := _problem(fleet, sight))]:
                 lagging = any(one.tags_lag for sight, _ in problems for one in sight.members)
                 left = began + min(timeout, _PATIENCE_FOR_TAGS if lagging else PATIENCE_SECONDS) - time.monotonic()
                 if left <= 0:
                     raise RolloutError(" ".join(text for _, text in problems), cause="unconfirmed")
                 time.sleep(min(backoff(retry), left))
-                retry += 1
+                retry, sights = retry + 1, _look(fleet, goals)
+            if fleet.options["needs_an_instance"]:
+                serving += sum(len(one.canaries if fleet.refresh else one.group.instances) for one in sights)
+    if not serving and (names := [plan.group.name for plan in plans if plan.fleet.options["needs_an_instance"]]):
+        raise RolloutError(f"There is no instance left in {listing(names)}.", cause="unconfirmed")
 
 
 def _look(fleet: Fleet, goals: dict[str, Goal]) -> list[Sight]:
     aws = fleet.aws
-    groups = find_groups(aws, Target(tuple(goals), {}), instances=fleet.refresh)
+    groups = find_groups(aws, Target(tuple(goals), {}), instances=fleet.refresh or fleet.options["needs_an_instance"])
     groups = [with_warm_pool(aws, group) for group in groups] if fleet.refresh else groups
-    carried = read_instance_tags(aws, groups, [fleet.tag_key, GROUP_NAME_KEY])
+    carried = read_instance_tags(aws, groups, [fleet.tag_key, GROUP_NAME_KEY] if fleet.refresh else [])
 
     def see(group: Group) -> Sight:
         history = History()

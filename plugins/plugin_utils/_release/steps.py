@@ -222,6 +222,7 @@ def _fleet_state(members: list[GroupChange], hurry: bool) -> Json:
             "preferences": {key: value for key, value in fleet.preferences.items() if key not in slow},
             "groups": [member.group.name for member in members],
             **_version(goal.version),
+            "needs_an_instance": goal.needs_an_instance or None,
             "unstamp": goal.version.config == NO_STAMP or None,
             **({"percent": goal.percent, "rest": _version(goal.rest)} if goal.rest else {}),
             "records": {member.group.name: _records(member) for member in members},

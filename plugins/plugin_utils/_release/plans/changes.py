@@ -20,6 +20,7 @@ class Goal:
     version: Version = field(default_factory=Version)
     percent: int = 100
     rest: Version | None = None  # Below 100 percent, what the other instances run and the group launches.
+    needs_an_instance: bool = False  # For a pass: one of the stage's groups must still have an instance.
 
 
 @dataclass(frozen=True)

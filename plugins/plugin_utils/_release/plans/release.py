@@ -136,14 +136,16 @@ class _Planner:
 
     def _is_as_it_passed(self, group: Group, index: int) -> bool:
         stage, goal = self._stages[index], self._goal(group, index)
-        is_checked = set(stage.checks) - set(self._request.skip_checks)
-        if is_checked and not stage.allow_empty and not any(one.size for one in self._groups_in(index)):
+        if self._needs_an_instance(stage) and not any(one.size for one in self._groups_in(index)):
             return False
         if goal.rest is None:
             return group.is_at(goal.version)
         # The group may have scaled since, or the next stage may have begun.
         has_canaries = bool(group.count(goal.version)) or not group.size
         return has_canaries and (not goal.version.config or group.stamp in (goal.version.config, goal.rest.config))
+
+    def _needs_an_instance(self, stage: Stage) -> bool:
+        return bool(set(stage.checks) - set(self._request.skip_checks)) and not stage.allow_empty
 
     def _needs_approval(self, stage: Stage) -> bool:
         # An approval rests on the checks before it, which someone else's rollout has made void.
@@ -166,7 +168,7 @@ class _Planner:
         update = [self._begin(group, index) for group in groups]
         self._reached |= dict.fromkeys(groups, index)
         self._passed_now.update(groups)
-        record = [self._write(group, self._goal(group, index), self._record(group, State.CHECKED)) for group in groups]
+        record = [self._pass(group, index) for group in groups]
         can_mark = self._serving and not stage.fleets and not self._attempt.repair
         mark = self._move(self._serving, Move.PASS, self._proofs.of_stage(index)) if can_mark else None
         skipped = [name for name in stage.checks if name in request.skip_checks]
@@ -179,6 +181,10 @@ class _Planner:
         if index == 0 and self._attempt.is_interrupted and group.progress:
             record = replace(record, over=group.progress.over)  # Only a new pass may clear the interruption.
         return self._write(group, self._goal(group, index), record)
+
+    def _pass(self, group: Group, index: int) -> GroupChange:
+        goal = replace(self._goal(group, index), needs_an_instance=self._needs_an_instance(self._stages[index]))
+        return self._write(group, goal, self._record(group, State.CHECKED))
 
     def _goal(self, group: Group, index: int) -> Goal:
         version, percent, kept = self._target.version(group), self._stages[index].percent, self._ways_back[group]

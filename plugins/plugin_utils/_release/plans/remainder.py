@@ -6,7 +6,8 @@ from itertools import filterfalse
 from ....module_utils._endpoints.history import describe_traffic
 from ..clouds import Clouds, Group
 from ..model import Stage
-from .changes import GroupChange
+from ..records import PROGRESS_TAG, State
+from .changes import Goal, GroupChange
 from .release import ReleasePlan
 from .rollback import RollbackPlan
 
@@ -38,6 +39,20 @@ def split_rollback(plan: RollbackPlan, clouds: Clouds) -> tuple[RollbackPlan, Ro
     has_moved = bool(plan.shift and clouds.history.serves(plan.shift.after))
     done = replace(plan, shift=plan.shift if has_moved else None, update=list(filter(is_back, plan.update)))
     return done, RollbackPlan(None if has_moved else plan.shift, list(filterfalse(is_back, plan.update)))
+
+
+def overlooked(plan: RollbackPlan, clouds: Clouds) -> list[GroupChange]:
+    """A plan leaves out a template version that seems to be back, and the read that it went by may have lagged."""
+    seen, found = {group.identity: group for group in clouds.groups}, []
+    for change in plan.update:
+        group, begun = seen.get(change.group.identity), change.progress
+        if not (group and begun) or change.goal.version.template:
+            continue
+        closed = replace(begun, state=State.REVERTED).encode()
+        if group.value(PROGRESS_TAG) == closed and (template := group.least_change_to(begun.target).template):
+            goal = Goal(replace(change.goal.version, template=template))
+            found.append(replace(change, group=group, goal=goal, expected=closed, is_guarded=True))
+    return found
 
 
 def moved_meanwhile(plan: RollbackPlan, before: Clouds, after: Clouds) -> list[str]:

@@ -1,5 +1,6 @@
 """The rollback procedure: traffic first, then every group that can be reached, then a look at the result."""
 
+from dataclasses import replace
 from difflib import get_close_matches
 
 from ....module_utils._endpoints.history import describe_traffic, main_config
@@ -7,17 +8,17 @@ from ....module_utils._errors import ConflictError, RolloutError
 from ....module_utils._words import listing, sentences
 from .. import steps
 from ..clouds import Clouds, Preview
-from ..journal import Ending, Journal, Procedure, StepError
+from ..journal import Ending, Journal, Procedure, Result, StepError
 from ..ledger import Ledger
 from ..model import Hook, Status
 from ..plans.ownership import undo_failed_run, undo_on_request
 from ..plans.release import ReleasePlan, StagePlan
-from ..plans.remainder import moved_meanwhile, split_rollback
+from ..plans.remainder import moved_meanwhile, overlooked, split_rollback
 from ..plans.rollback import RollbackPlan, go_back_to
 from ..plans.status import survey
 from ..plans.target import Target
 from ..reports.groups import update_title
-from ..reports.rollback import describe_rollback, protected_notes, rollback_notes, rollback_parts
+from ..reports.rollback import describe_rollback, parts_left, protected_notes, rollback_notes, rollback_parts
 from .reading import clouds_from, read_for_recovery, reads, until_as_expected, with_doubts
 
 _NEVER_SUBMITTED = ""  # In place of the manifest's config ID. It equals no other.
@@ -85,7 +86,7 @@ def _refuse_an_unknown_config(journal: Journal, clouds: Clouds, config: str) -> 
 
 def _carry_out(journal: Journal, plan: RollbackPlan, clouds: Clouds, *, reason: str) -> Procedure[Ending]:
     """`reason` is the failure of the release that this undoes, or "" for the rollback playbook."""
-    manifest, serving = journal.manifest, main_config(clouds.history.traffic)
+    serving = main_config(clouds.history.traffic)
     journal.say("Rollback", describe_rollback(plan) if plan.has_work or not (reason or clouds.unknown) else ())
     if not reason:
         journal.config_id = main_config(plan.shift.after) if plan.shift else serving
@@ -96,7 +97,26 @@ def _carry_out(journal: Journal, plan: RollbackPlan, clouds: Clouds, *, reason: 
         ending = _ending(journal, plan, reason, [], [], clouds)
         return (yield from _with_hook(journal, ending)) if ending.status is Status.ROLLBACK_FAILED else ending
 
-    writes = []
+    causes, after = yield from _write_and_read(journal, plan)
+    if again := overlooked(plan, after):
+        more_causes, after = yield from _write_and_read(journal, RollbackPlan(update=again))
+        changes = {change.group.identity: change for change in (*plan.update, *again)}
+        causes, plan = [*causes, *more_causes], replace(plan, update=list(changes.values()))
+    done, left = split_rollback(plan, after)
+    moved = moved_meanwhile(plan, clouds, after)
+    if moved or any(result.cause == "conflict" for result in causes):
+        meanwhile = moved and f"Someone else has changed {listing(moved)} meanwhile."
+        advice = "Run slipway.rollout.status to see what serves."
+        message = sentences(reason, "The rollback stopped:", *(result.error for result in causes), meanwhile, advice)
+        return (yield from _with_hook(journal, Ending(Status.STOPPED, message, ok=False)))
+    gaps = Clouds(gaps=tuple({gap.subject: gap for gap in (*after.gaps, *clouds.gaps)}.values()))
+    errors = [*(one.error or "" for one in causes), *protected_notes(left)]
+    return (yield from _with_hook(journal, _ending(journal, done, reason, errors, parts_left(left), gaps)))
+
+
+def _write_and_read(journal: Journal, plan: RollbackPlan) -> Procedure[tuple[list[Result], Clouds]]:
+    """The steps that failed, and the clouds afterwards."""
+    manifest, writes = journal.manifest, []
     if plan.shift and manifest.service:
         title = f"Set the traffic back to {describe_traffic(plan.shift.after)}"
         writes.append(steps.move_traffic(manifest.service, plan.shift, title, is_guarded=False))
@@ -109,41 +129,18 @@ def _carry_out(journal: Journal, plan: RollbackPlan, clouds: Clouds, *, reason: 
     results = yield from journal.perform(
         "Roll back, traffic first", [*(step.optional() for step in writes), *reads(manifest)]
     )
-    failures = [result for result in results[: len(writes)] if result.error is not None]
-    after = clouds_from(manifest, results)
-    if not failures:
-        after, _ = yield from until_as_expected(journal, results, lambda seen: _lagging(plan, seen))
-    done, left = split_rollback(plan, after)
-    # Recording fails for each group that did not get back, which says nothing new.
-    causes = (
-        failures[:-1] if plan.record and len(failures) > 1 and failures[-1] is results[len(writes) - 1] else failures
-    )
-    moved = moved_meanwhile(plan, clouds, after)
-    if moved or any(result.cause == "conflict" for result in causes):
-        meanwhile = moved and f"Someone else has changed {listing(moved)} meanwhile."
-        advice = "Run slipway.rollout.status to see what serves."
-        message = sentences(reason, "The rollback stopped:", *(result.error for result in causes), meanwhile, advice)
-        return (yield from _with_hook(journal, Ending(Status.STOPPED, message, ok=False)))
-    gaps = Clouds(gaps=tuple({gap.subject: gap for gap in (*after.gaps, *clouds.gaps)}.values()))
-    return (
-        yield from _with_hook(
-            journal,
-            _ending(
-                journal,
-                done,
-                reason,
-                [*(one.error or "" for one in causes), *protected_notes(left)],
-                rollback_parts(left),
-                gaps,
-            ),
-        )
-    )
+    if failures := [result for result in results[: len(writes)] if result.error is not None]:
+        # Recording fails for each group that did not get back, which says nothing new.
+        is_echo = plan.record and len(failures) > 1 and failures[-1] is results[len(writes) - 1]
+        return failures[:-1] if is_echo else failures, clouds_from(manifest, results)
+    after, _ = yield from until_as_expected(journal, results, lambda seen: _lagging(plan, seen))
+    return [], after
 
 
 def _lagging(plan: RollbackPlan, seen: Clouds) -> list[str]:
     """What is not back, unless the reason is known."""
     _, left = split_rollback(plan, seen)
-    return [] if protected_notes(left) else rollback_parts(left)
+    return [] if protected_notes(left) else parts_left(left)
 
 
 def _ending(
@@ -170,7 +167,7 @@ def _ending(
     if plan.stranded or plan.untold:
         return Ending(Status.STOPPED, sentences(*said), ok=False)
     if reason:
-        return Ending(Status.ROLLED_BACK, sentences(*said, not done and "There was nothing to roll back."), ok=False)
+        return Ending(Status.ROLLED_BACK, sentences(*said, not done and "Nothing was left to roll back."), ok=False)
     status = Status.UNCHANGED if not plan.has_work else Status.PLANNED if check_mode else Status.ROLLED_BACK
     return Ending(status, sentences(*said) or "Every group was on its way back already.")
 

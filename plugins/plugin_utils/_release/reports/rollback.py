@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ....module_utils._endpoints.history import describe_traffic
 from ....module_utils._words import count, listing
+from ..plans.changes import GroupChange
 from ..plans.rollback import RollbackPlan
 from ..records import NO_STAMP
 from .groups import describe_groups
@@ -20,15 +21,24 @@ def describe_rollback(plan: RollbackPlan) -> Iterator[str]:
 def rollback_parts(plan: RollbackPlan) -> list[str]:
     names: dict[str, list[str]] = {}
     for change in plan.update:
-        group, version = change.group, change.goal.version
-        image = group.fleet.image and group.images.get(version.template or "")
-        parts = ["no stamp" if version.config == NO_STAMP else None, f"{version} ({image})" if image else str(version)]
-        if change.progress and not any(parts):
-            parts = [str(change.progress.target)] if change.kept_on_the_release(group) else []
-        if (goal := " and ".join(filter(None, parts))) and group.name not in (*plan.stranded, *plan.unmoved):
-            names.setdefault(goal, []).append(group.name)
+        if (goal := _goal_in_words(change)) and change.group.name not in (*plan.stranded, *plan.unmoved):
+            names.setdefault(goal, []).append(change.group.name)
     moves = [f"traffic to {describe_traffic(plan.shift.after)}"] if plan.shift else []
     return [*moves, *(f"{listing(groups, 100)} to {version}" for version, groups in names.items())]
+
+
+def parts_left(left: RollbackPlan) -> list[str]:
+    """Every group has a part here, even one that seemed to need no other version."""
+    return [*rollback_parts(left), *(change.group.name for change in left.update if not _goal_in_words(change))]
+
+
+def _goal_in_words(change: GroupChange) -> str:
+    group, version = change.group, change.goal.version
+    image = group.fleet.image and group.images.get(version.template or "")
+    parts = ["no stamp" if version.config == NO_STAMP else None, f"{version} ({image})" if image else str(version)]
+    if change.progress and not any(parts) and change.kept_on_the_release(group):
+        return str(change.progress.target)
+    return " and ".join(filter(None, parts))
 
 
 def protected_notes(left: RollbackPlan) -> list[str]:

@@ -120,6 +120,10 @@ releases:
         - release_check - a Prometheus answer with an error status, or one that is
           huge or deeply nested, is an error sample. An HTTP answer whose headers
           arrive after ``timeout`` has failed.
+        - release_check - a check whose bake is cut short by another is now ``inconclusive``
+          in the results, where it said ``passed``. The task's own verdict is as before.
+        - release_check - a login in a URL is sent also if it has no user name, and
+          keeps percent-encoded bytes that are not UTF-8.
         - release_check - a query that gives infinity, as a division by zero does,
           no longer passes a ``min`` or ``max``. The sample is inconclusive. If infinity
           is a good answer for your query, wrap it in ``clamp``.
@@ -144,8 +148,9 @@ releases:
         - release role - a rollback that cannot tell which template version a group
           should go back to now ends ``stopped`` and names the group, where it said
           ``rolled_back``. Pin the version that you want, and release it.
-        - release role - a stage with checks and fleets but no instance now ends ``stopped``.
-          Start an instance, or set ``allow_empty = true`` on the stage.
+        - release role - a stage with checks and fleets but no instance, before or
+          after its bake, now ends ``stopped``. Start an instance, or set ``allow_empty
+          = true`` on the stage.
         - release role - a stage's pass counts only for what was checked. Editing
           its checks, its settings or its groups voids it and the passes after it,
           and the next run checks those stages again. A stage with no pass runs its
@@ -204,8 +209,8 @@ releases:
           ``cohorts``, ``obstacles`` and ``cautions``.
         - fleet_state - ``percent`` and ``rest`` bring a share of each group to a
           config or template version, and leave the group launching the old one. ``keep_going``,
-          ``confirm``, ``unstamp`` and the records' ``expect_if_present`` and ``write_if_room``
-          are new too.
+          ``confirm``, ``needs_an_instance``, ``unstamp`` and the records' ``expect_if_present``
+          and ``write_if_room`` are new too.
         - fleet_state - when only some instances are outdated, only those are replaced.
           The group may grow by a batch meanwhile, which the tag ``slipway:surge``
           records. That needs ``autoscaling:TerminateInstanceInAutoScalingGroup``,

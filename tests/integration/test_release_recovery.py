@@ -8,6 +8,13 @@ import pytest
 from tests.releasing.project import STAMP
 
 
+def without_vars(project, action, unknown="launch_template_version", **variables):
+    written = "".join(f"{key} = {json.dumps(value)}\n" for key, value in project.manifest.items())
+    needing_vars = written.replace(f'"{unknown}": ', f'"{unknown}": var.missing ? null : ')
+    (project.folder / "release.hcl").write_text(needing_vars)
+    return project.simulate(action, manifest="release.hcl", **variables)
+
+
 @pytest.mark.parametrize("unknown", ["launch_template_version", "specs"])
 def test_going_back_with_no_release_vars_restores_the_template_after_a_failed_release_too(project, unknown):
     def release(title, pin, **variables):
@@ -17,10 +24,7 @@ def test_going_back_with_no_release_vars_restores_the_template_after_a_failed_re
 
     release("v2", 2).ended("released", ok=True)
     release("bad", 3).ended("rolled_back", ok=False)
-    written = "".join(f"{key} = {json.dumps(value)}\n" for key, value in project.manifest.items())
-    needing_vars = written.replace(f'"{unknown}": ', f'"{unknown}": var.missing ? null : ')
-    (project.folder / "release.hcl").write_text(needing_vars)
-    project.simulate("rollback", manifest="release.hcl", rollback_to=project.first).ended("rolled_back", ok=True)
+    without_vars(project, "rollback", unknown, rollback_to=project.first).ended("rolled_back", ok=True)
     assert project.running() == {("v1", 1)}
 
 
@@ -67,3 +71,51 @@ def test_history_names_the_template_version_of_a_release_with_no_service(project
     project.pin(2)
     assert project.simulate("release").message == "Released template version 2."
     assert "released template version 2 to the fleets" in project.simulate("history").report
+
+
+@pytest.fixture
+def pinned(project):
+    """Only template versions are released, so no stamp or traffic tells on a group."""
+    del project.manifest["service"]
+    project.pin(2)
+    return project
+
+
+def test_a_group_that_lost_its_records_and_so_missed_a_rollback_is_never_settled(pinned):
+    pinned.simulate("release").ended("released", ok=True)
+    pinned.strip_tags(groups=["main"])
+    assert "cannot be told for main" in pinned.simulate("rollback").ended("stopped", ok=False).message
+    assert (pinned.templates("canary"), pinned.templates("main")) == ({"1"}, {"2"})
+    for run in (pinned.simulate, lambda action: without_vars(pinned, action)):
+        assert "main" in run("status").ended("drifted", ok=True).message
+        assert "cannot be told for main" in run("rollback").ended("stopped", ok=False).message
+    pinned.pin(1)
+    pinned.simulate("release").ended("released", ok=True)
+    without_vars(pinned, "status").ended("settled", ok=True)
+
+
+def test_an_unfinished_release_that_lost_its_records_is_never_settled(pinned):
+    pinned.gate()
+    pinned.simulate("release").ended("awaiting_approval", ok=True)
+    pinned.strip_tags()
+    assert "canary" in pinned.simulate("status").ended("drifted", ok=True).message
+    for action in ("status", "rollback"):
+        message = without_vars(pinned, action).ended("failed", ok=False).message
+        assert ("canary" in message, "release_vars" in message) == (True, True)
+    assert pinned.templates("canary") == {"2"}
+
+
+def test_status_with_no_release_vars_holds_a_group_to_the_template_on_record(pinned):
+    pinned.simulate("release").ended("released", ok=True)
+    without_vars(pinned, "status").ended("settled", ok=True)
+    pinned.save_template("main", 3)
+    assert "main" in without_vars(pinned, "status").ended("drifted", ok=True).message
+
+
+def test_going_back_to_the_config_that_serves_says_that_it_leaves_the_template(project):
+    project.write_spec("v1")
+    project.pin(2)
+    project.simulate("release").ended("released", ok=True)
+    assert "unless only an image or a pin" in without_vars(project, "rollback").ended("failed", ok=False).message
+    message = without_vars(project, "rollback", rollback_to=project.first).ended("unchanged", ok=True).message
+    assert "Images and template versions stay" in message

@@ -86,6 +86,7 @@ def test_a_rollback_restores_a_template_that_its_first_read_did_not_show_moved(s
         web.assert_all_at("v1")
 
 
+@pytest.mark.long
 def test_a_rollback_that_cannot_restore_such_a_template_fails_and_the_next_one_does(sandbox, tmp_path):
     def deny_templates(record):
         return "denied" if "LaunchTemplate" in record.params and record.write else None

@@ -5,11 +5,12 @@ from dataclasses import replace
 from ....module_utils._errors import ConflictError, RolloutError
 from ....module_utils._words import listing
 from ..clouds import Clouds, Group
-from ..ledger import Ledger
+from ..ledger import Finished, Ledger
 from ..model import Request
-from ..records import FORMAT_1_DIGEST, State, Version
+from ..records import FORMAT_1_DIGEST, State
 from .release import ReleasePlan, StagePlan
 from .rollback import RollbackPlan, leave_on_record, undo
+from .suspects import suspects, unrecorded
 from .target import Target
 
 
@@ -50,10 +51,12 @@ def undo_on_request(target: Target, clouds: Clouds, request: Request, *, cannot_
     plan = undo(target, ledger, abandoned=_unrecorded_config(target, ledger))
     if not plan.is_idle:
         return _undo_unfinished(plan, target, ledger, request, cannot_compare)
-    if ahead := [*_ahead_with_no_record(target, ledger), *filter(target.was_left_on, ledger.groups)]:
+    if ahead := suspects(target, ledger):
         return leave_on_record(ahead, target, ledger).noting(
             "No record says what they ran before the manifest's version."
         )
+    if cannot_compare and not clouds.unknown and (names := [group.name for group in unrecorded(ledger)]):
+        raise RolloutError(_cannot_compare(f"what runs on {listing(names)}, with no record,", cannot_compare, target))
 
     def declining(reason: str) -> RollbackPlan:
         return RollbackPlan(notes=[] if clouds.unknown else [reason])  # What cannot be read may belie the reason.
@@ -72,17 +75,20 @@ def undo_on_request(target: Target, clouds: Clouds, request: Request, *, cannot_
     ):
         latest = "the latest is not of this manifest" if finished else "no finished one is on record"
         return declining(f"No release is unfinished, and {latest}. To go back, {advice}.")
+    return _undo_finished(finished, target, clouds)
+
+
+def _undo_finished(finished: Finished, target: Target, clouds: Clouds) -> RollbackPlan:
     ledger = Ledger(clouds, undoing=finished.release)
     if restamped := _restamped(ledger):
         return RollbackPlan(notes=[restamped])
     plan = undo(target, ledger, release=finished.release)
-    unrecorded = [group.name for group in ledger.groups if group.fleet.pin_or_image and not group.progress]
-    if finished.release.digest == FORMAT_1_DIGEST:
-        return plan  # It left no record on a group that it did not change.
-    planned = {change.group.name for change in plan.update}
-    return replace(
-        plan, untold=[*plan.untold, *(name for name in unrecorded if name not in planned and not plan.shift)]
-    )
+    if plan.shift or finished.release.digest == FORMAT_1_DIGEST:  # That left no record on an unchanged group.
+        return plan
+    planned = {change.group for change in plan.update}
+    left = [group for group in unrecorded(ledger) if group not in planned]
+    noted = leave_on_record(left, target, ledger, release=finished.release)
+    return replace(plan, update=[*plan.update, *noted.update], untold=[*plan.untold, *noted.untold])
 
 
 def _config_before_it_first_served(ledger: Ledger) -> str | None:
@@ -133,18 +139,6 @@ def _unrecorded_config(target: Target, ledger: Ledger) -> list[str]:
     return [target.config] if target.config and target.config not in ledger.baseline and never_finished else []
 
 
-def _ahead_with_no_record(target: Target, ledger: Ledger) -> list[Group]:
-    """Groups that look as in the middle of this manifest's release of a template, with their records removed."""
-    if target.manifest.unknown_target or (target.manifest.service and target.config not in ledger.baseline):
-        return []
-    wanted = {one: Version(template=target.version(one).template) for one in ledger.groups if one.fleet.pin_or_image}
-    awaited = {group.fleet.pin_or_image for group, version in wanted.items() if group.outdated(version)}
-    finished = ledger.last_finished
-    if finished and target.is_same_as(finished, ledger):
-        return []
-    return [one for one in wanted if not one.progress and target.reached(one) and one.fleet.pin_or_image in awaited]
-
-
 def _restamped(ledger: Ledger) -> str | None:
     """In the other states the record may be ahead of the stamp."""
     names = [
@@ -180,8 +174,7 @@ def _taken_by_a_rival(plan: ReleasePlan, now: Ledger) -> list[str]:
 
 
 def _cannot_compare(subject: str, reason: str, target: Target) -> str:
-    other_way = " Set release_rollback_to to a config ID if you cannot." if target.manifest.service else ""
-    return (
-        f"Cannot tell whether {subject} is of this manifest: {reason}\n"
-        f"Give the run the files, the release_vars and the access that the release had.{other_way}"
-    )
+    advice = "Give the run the files, the release_vars and the access that the release had."
+    if target.manifest.service:
+        advice += " Set release_rollback_to to a config ID if you cannot, unless only an image or a pin was released."
+    return f"Cannot tell whether {subject} is of this manifest: {reason}\n{advice}"

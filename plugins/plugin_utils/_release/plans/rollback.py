@@ -95,9 +95,11 @@ def undo(
     return plan
 
 
-def leave_on_record(groups: list[Group], target: Target, ledger: Ledger) -> RollbackPlan:
+def leave_on_record(
+    groups: list[Group], target: Target, ledger: Ledger, *, release: ReleaseId | None = None
+) -> RollbackPlan:
     """For groups that run the manifest's template with nothing to go back to, so that later runs know it too."""
-    release, config = _no_release(target, ledger), main_config(ledger.baseline)
+    release, config = release or _no_release(target, ledger), main_config(ledger.baseline)
     progress = Progress(release, State.REVERTING, Version(config), over=ledger.baseline_id, untold=True)
     update = [
         GroupChange(one, Goal(), progress, WayBack(Version(config), one.stamp, overtaken=target.reached(one)))
@@ -113,7 +115,12 @@ def go_back_to(config: str, target: Target, ledger: Ledger) -> RollbackPlan:
     moves = not ledger.clouds.history.serves(traffic) or bool(ledger.provisional)
     away = [group for group in ledger.groups if ledger.is_open(group) or not group.is_at(Version(config))]
     if not moves and not away:
-        return RollbackPlan(notes=[f"{config} already serves everywhere."])
+        stay = (
+            ["Images and template versions stay as they are."]
+            if any(map(_has_released_templates, ledger.groups))
+            else []
+        )
+        return RollbackPlan(notes=[f"{config} already serves everywhere.", *stay])
     reversals, untold = [], []
     for group in away:
         is_released = _has_released_templates(group)

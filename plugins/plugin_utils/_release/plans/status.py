@@ -9,6 +9,7 @@ from ..ledger import Ledger
 from ..model import Manifest
 from ..records import Author, Move, State, Version
 from .proofs import position_in
+from .suspects import suspects
 from .target import Target
 
 
@@ -35,9 +36,11 @@ def survey(manifest: Manifest, ledger: Ledger) -> Survey:
     serial = ledger.next_serial - 1
     latest = [group.progress for group in ledger.groups if group.progress and group.progress.serial == serial]
     is_moving = bool(ledger.provisional or ledger.stuck)
-    drifted = [
-        group.name for group in ledger.groups if not ledger.is_open(group) and _has_drifted(group, manifest, ledger)
-    ]
+    closed = [group for group in ledger.groups if not ledger.is_open(group)]
+    target = Target(manifest, main_config(ledger.baseline))
+    # In mid-release, a group with no record is one that no stage has reached.
+    suspected = list(filter(target.was_left_on, closed)) if ledger.open_groups else suspects(target, ledger)
+    drifted = [group.name for group in closed if group in suspected or _has_drifted(group, target, ledger)]
     return Survey(
         unfinished=[*(["the traffic"] if is_moving else []), *(group.name for group in ledger.open_groups)],
         drifted=[
@@ -83,14 +86,11 @@ def _author_of(serial: int, ledger: Ledger) -> Author | None:
     return next((group.author for group in ledger.groups if group.author and group.author.serial == serial), None)
 
 
-def _has_drifted(group: Group, manifest: Manifest, ledger: Ledger) -> bool:
+def _has_drifted(group: Group, target: Target, ledger: Ledger) -> bool:
     record = group.progress
     # Before a first release, a group with no stamp is as it should be.
-    config = main_config(ledger.baseline) if ledger.latest or group.stamp else None
-    target = Target(manifest, config)
-    if target.was_left_on(group):
-        return True
-    pinned = target.version(group).template
+    config = target.config if ledger.latest or group.stamp else None
+    pinned = record.target.template if record and group.fleet.has_unknown_template else target.version(group).template
     is_released = pinned and record and not (record.repair and record.is_backward)
     templates = (
         {record.target.template, pinned} if record and is_released else {pinned if ledger.last_finished else None}

@@ -37,7 +37,8 @@ class Target:
 
     def was_left_on(self, group: Group) -> bool:
         """A rollback had no template version to take it to, so the one that it runs is not known to be good."""
-        return bool(group.progress and group.progress.untold and self.reached(group))
+        may_run_it = group.fleet.has_unknown_template or self.reached(group)
+        return bool(group.progress and group.progress.untold and may_run_it)
 
     def undoing_abandoned_pins(self, ledger: Ledger) -> "Target":
         """With no pin, a template version that an unfinished release has brought goes back. It was never released."""

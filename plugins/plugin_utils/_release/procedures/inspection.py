@@ -11,6 +11,7 @@ from ..journal import Ending, Journal, Procedure, StepError
 from ..ledger import Ledger
 from ..model import Status
 from ..plans import status as plans
+from ..plans.suspects import unrecorded
 from ..reports.status import describe_history, describe_status
 from .reading import clouds_from, read_for_recovery, reads, until_as_expected
 
@@ -26,6 +27,11 @@ def status(journal: Journal) -> Procedure[Ending]:
     ]
     if unknown := _unknown(ledger.clouds):
         return Ending(Status.FAILED, " ".join([*found, unknown]), ok=False)
+    if not found and (reason := journal.manifest.unknown_target) and (groups := unrecorded(ledger)):
+        doubt = (
+            f"Cannot tell whether {listing(one.name for one in groups)}, with no record, is in mid-release: {reason}"
+        )
+        return Ending(Status.FAILED, f"{doubt}\nGive the run the files and the release_vars of the release.", ok=False)
     if not found:
         return Ending(Status.SETTLED, "Nothing is unfinished.")
     return Ending(Status.UNFINISHED if survey.unfinished else Status.DRIFTED, " ".join(found))

@@ -28,9 +28,8 @@ def status(journal: Journal) -> Procedure[Ending]:
     if unknown := _unknown(ledger.clouds):
         return Ending(Status.FAILED, " ".join([*found, unknown]), ok=False)
     if not found and (reason := journal.manifest.unknown_target) and (groups := unrecorded(ledger)):
-        doubt = (
-            f"Cannot tell whether {listing(one.name for one in groups)}, with no record, is in mid-release: {reason}"
-        )
+        names = listing(group.name for group in groups)
+        doubt = f"Cannot tell whether a release is unfinished on {names}, with no record: {reason}"
         return Ending(Status.FAILED, f"{doubt}\nGive the run the files and the release_vars of the release.", ok=False)
     if not found:
         return Ending(Status.SETTLED, "Nothing is unfinished.")

@@ -356,3 +356,15 @@ def test_more_than_the_share_on_the_new_version_is_a_warning(aws):
     warnings = call("fleet_state", fleets=at(NEW, 10))["warnings"]
     assert warnings == ["web has 3 of 10 instances on the new version already, where 10% is 1. They stay."]
     assert census(aws) == {OLD: 7, NEW: 3}
+
+
+def test_a_share_grows_with_a_scale_out_while_tags_lag(sandbox):
+    def scale_out_once_it_launches_the_rest(record):
+        if record.write and len(aws.instances("web")) == 5 and settings(aws)[0] == OLD:
+            sandbox.after_request = None
+            aws.scale("web", 10)
+
+    create(aws := sandbox.aws, size=4, MaxSize=20)
+    aws.seconds_of_tag_lag, sandbox.after_request = 1, scale_out_once_it_launches_the_rest
+    call("fleet_state", fleets=at(NEW, 25), timeout=120)
+    assert (census(aws), settings(aws)) == ({OLD: 7, NEW: 3}, (OLD, (0, 10, 20), {}))

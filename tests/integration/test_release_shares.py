@@ -77,6 +77,7 @@ def test_a_bad_config_leaves_the_other_instances_of_an_unstamped_group_alone(san
         assert len(web.originals & set(web.instances())) == 8
 
 
+@pytest.mark.long
 def test_a_rollback_restores_a_template_that_its_first_read_did_not_show_moved(sandbox, tmp_path):
     with OneGroup(sandbox, tmp_path, "image") as web:
         stop_in_process(web, 4)

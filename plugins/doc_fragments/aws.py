@@ -64,6 +64,7 @@ records:
     - C(expect_if_present) is like C(expect), except that an absent tag passes.
     - C(write_if_room) is like C(write), except that a tag is left out if the group has no room for it. The tag
       C(slipway:by) is removed when another needs its room.
+    - C(template) is the ID of the launch template that the group must still have, or the end of that ID.
   type: dict
 unstamp:
   description: Whether to remove the stamp, and replace the instances that have one. It undoes a first canary.
@@ -106,6 +107,19 @@ rest:
       type: str
     launch_template_version:
       description: The number of their template version. It is needed if the fleet has one.
+      type: int
+failed:
+  description:
+    - With C(supersede), what the release that has failed brought. Only instances with a part of it may leave at once,
+      beyond C(min_healthy_percentage). By default all outdated ones may.
+  type: dict
+  version_added: 2.0.0
+  suboptions:
+    config_id:
+      description: Its config ID.
+      type: str
+    launch_template_version:
+      description: The number of its template version.
       type: int
 """
 

@@ -118,7 +118,7 @@ from ..module_utils._core.errors import RolloutError
 from ..module_utils._core.module import Frame, Json
 from ..module_utils._core.polling import Wait, positive_timeout
 
-REST_OPTIONS = {"config_id": {"type": "str"}, "launch_template_version": {"type": "int"}}
+VERSION_OPTIONS = {"config_id": {"type": "str"}, "launch_template_version": {"type": "int"}}
 STATE_OPTIONS = {
     **FLEET_OPTIONS,
     "config_id": {"type": "str"},
@@ -128,7 +128,8 @@ STATE_OPTIONS = {
     "needs_an_instance": {"type": "bool", "default": False},
     "unstamp": {"type": "bool", "default": False},
     "percent": {"type": "int"},
-    "rest": {"type": "dict", "options": REST_OPTIONS},
+    "rest": {"type": "dict", "options": VERSION_OPTIONS},
+    "failed": {"type": "dict", "options": VERSION_OPTIONS},
 }
 OPTIONS = {
     **AWS_OPTIONS,

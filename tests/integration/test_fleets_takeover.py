@@ -18,6 +18,7 @@ from tests.integration.test_fleets_shares import (
     settings,
 )
 from tests.modules import call, failure
+from tests.releasing.interruptions import once_before
 
 pytestmark = pytest.mark.usefixtures("clock")
 RECORD, SURGE = "slipway:release", "slipway:surge"
@@ -192,6 +193,16 @@ class TestSizes:
         on_nth(sandbox, f"{hook}_request", terminate, is_terminate, scale)
         call("fleet_state", fleets=SHARE)
         assert (settings(aws), len(ids(aws))) == ((OLD, (0, capacity, 20), {}), capacity)
+
+    @pytest.mark.parametrize("capacity", [6, 20])
+    def test_a_late_read_of_a_capacity_that_the_surge_overwrote_leaves_no_surge(self, aws, sandbox, capacity):
+        def scale():
+            aws.scale("web", capacity)
+            sandbox.fail("DescribeAutoScalingGroups", "stale", 2)
+
+        with once_before(sandbox, lambda record: record.action == UPDATE, scale):
+            call("fleet_state", fleets=SHARE)
+        assert settings(aws) == (OLD, (0, 10, 20), {})
 
     def test_a_termination_whose_reply_is_lost_is_not_sent_again(self, aws, sandbox):
         sandbox.fail(TERMINATE, "lose_reply")

@@ -1,9 +1,9 @@
 """The tags in which a release keeps its state on a group."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 
-from .._core.errors import ConflictError, RolloutError
+from .._core.errors import RolloutError
 from .._core.module import Json
 from .groups import Group
 from .tags.plan import MOST_TAGS, OUR_PREFIX, Tag, TagPlan, WantedTag, plan_tags, room, tag_value
@@ -18,15 +18,16 @@ class Record:
     write_if_room: Json = field(default_factory=dict)
     expect: Json = field(default_factory=dict)
     expect_if_present: Json = field(default_factory=dict)
+    template: str = ""
 
     @classmethod
     def of(cls, records: Json, name: str) -> "Record":
-        given, parts = records.get(name, {}), {part.name for part in fields(cls)}
-        if isinstance(given, dict) and all(key in parts and isinstance(given[key], dict) for key in given):
+        given, kinds = records.get(name, {}), {key: type(empty) for key, empty in vars(cls()).items()}
+        if isinstance(given, dict) and all(isinstance(given[key], kinds.get(key, ())) for key in given):
             return cls(**given)
         raise RolloutError(
             f"records: the entry for {name} takes write and expect, with write_if_room and expect_if_present, "
-            "each a dict of tags."
+            "each a dict of tags, and template, which is text."
         )
 
     @property
@@ -62,10 +63,3 @@ class Record:
             raise RolloutError(f"{group.name} would have {MOST_TAGS - free()} tags, and AWS allows {MOST_TAGS}.")
         # Someone may remove the tags between our look and our write.
         return replace(plan_tags(group.name, group.tags, wanted, remove=removed), together=frozenset(self.write))
-
-
-def lost_record(group: Group, passing: Mapping[str, list[str | None]]) -> ConflictError | None:
-    for key, values in passing.items():
-        if group.value(key) not in values:
-            return ConflictError(f"Someone else is releasing to {group.name}: its tag {key} has changed.")
-    return None

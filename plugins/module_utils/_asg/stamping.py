@@ -12,7 +12,7 @@ from .._core.retries import doubting_conflicts, reread
 from .fleets import ConnectedFleet, PartialFailures, find_fleets, naming_fleet
 from .groups import Group
 from .obstacles import health_obstacles, share_obstacles, unwatched_alarms
-from .records import Record, lost_record
+from .records import Record
 from .replace.goals import GroupGoal
 from .replace.refreshes import cancel_refresh, recent_refreshes
 from .replace.surges import SURGE_KEY, Surge
@@ -63,7 +63,7 @@ class Stamping:
 
 
 def plan_stamping(fleet: ConnectedFleet, group: Group, goal: GroupGoal) -> Stamping:
-    if error := lost_record(group, goal.records):
+    if error := goal.conflict_in(group):
         raise error
     record = Record.of(fleet.options["records"] or {}, group.name)
     if fleet.options["confirm"]:
@@ -133,7 +133,8 @@ def _goal(fleet: ConnectedFleet, group: Group, params: Json) -> GroupGoal:
         raise RolloutError("unstamp cannot go with config_id or percent.")
     if options["follow"] and not (options["confirm"] and fleet.version):
         raise RolloutError("follow needs confirm and launch_template_version.")
-    before = {key: group.value(key)}
+    before, record = {key: group.value(key)}, Record.of(options["records"] or {}, group.name)
+    failed_config, failed_version = _parts(options["failed"])
     goal = GroupGoal(
         {key: None} if options["unstamp"] else tags,
         fleet.version,
@@ -148,7 +149,10 @@ def _goal(fleet: ConnectedFleet, group: Group, params: Json) -> GroupGoal:
         owner=params["owner"],
         replaces=fleet.refresh and bool(tags or options["unstamp"] or fleet.version),
         has_records=group.name in (options["records"] or {}),
-        records=Record.of(options["records"] or {}, group.name).passing,
+        records=record.passing,
+        template=record.template,
+        failed_tags={key: failed_config} if failed_config else {},
+        failed_version=failed_version,
     )
     return replace(_with_rest(goal, fleet, group), percent=percent) if percent < 100 else goal
 
@@ -161,13 +165,18 @@ def _with_rest(goal: GroupGoal, fleet: ConnectedFleet, group: Group) -> GroupGoa
         return goal
     if rest is None or (goal.version and rest["launch_template_version"] is None):
         raise RolloutError("percent needs rest, with the config ID and template version that the other instances run.")
-    number, config_id = rest["launch_template_version"], rest["config_id"]
-    version = None if number is None else str(number)
+    config_id, version = _parts(rest)
     moves = goal.version not in (None, version)
     if not fleet.options["confirm"] and (found := share_obstacles(group, moves_version=moves)):
         raise RolloutError(" ".join(found))
     tags = {key: tag_value(key, config_id) if config_id else None} if config_id or goal.tags else {}
     return replace(goal, rest_tags=tags, rest_version=version)
+
+
+def _parts(version: Json | None) -> tuple[str | None, str | None]:
+    """The config ID and the template version of `rest` or `failed`."""
+    number = version and version["launch_template_version"]
+    return (version["config_id"], None if number is None else str(number)) if version else (None, None)
 
 
 class Stamper:

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.releasing.one_group import IMAGES
+from tests.releasing.project import STAMP
 
 pytestmark = pytest.mark.usefixtures("clock")
 PARAMETER = "/shop/web/ami"
@@ -55,6 +56,50 @@ def test_a_rollback_finds_the_old_image_after_the_template_was_replaced(one_grou
 
     web.simulate("rollback").ended("rolled_back", ok=True)
     web.assert_all_at("v1")
+
+
+def test_a_number_is_not_used_on_a_template_that_replaces_the_planned_one_in_mid_release(project, sandbox):
+    def replace_the_template():
+        ec2 = sandbox.aws.client("ec2")
+        ec2.delete_launch_template(LaunchTemplateName="main")
+        ec2.create_launch_template(LaunchTemplateName="main", LaunchTemplateData={"ImageId": IMAGES["v1"]})
+        project.add_template_version("main", ImageId=sandbox.aws.create_image(0xBAD))
+        project.save_template("main", 1)
+
+    project.pin(2)
+    project.once_during("canary", replace_the_template)
+    message = project.simulate("release").ended("stopped", ok=False).message
+    assert project.images("main") == {IMAGES["v1"]}
+    assert "Someone else has given main another launch template" in message
+
+
+@pytest.mark.parametrize("was_in_the_release", [True, False])
+def test_a_repair_does_not_change_whether_a_rollback_takes_the_template_along(project, was_in_the_release):
+    if was_in_the_release:
+        project.save_template("main", 2)
+    project.simulate("release").ended("released", ok=True)
+    project.save_template("main", 2)
+    project.relaunch("main")
+    project.set_tag("canary", STAMP, project.first, propagate=True)
+    project.simulate("release").ended("released", ok=True)
+    project.simulate("rollback").ended("rolled_back", ok=True)
+    assert project.running("main") == {("v1", 1 if was_in_the_release else 2)}
+
+
+def test_a_rollback_says_when_a_group_cannot_follow_latest_again(on_latest):
+    on_latest.simulate("release").ended("released", ok=True)
+    on_latest.add_template_version("main", InstanceType="m7i.large")
+    message = on_latest.simulate("rollback").ended("rolled_back", ok=True).message
+    assert (on_latest.templates("canary"), on_latest.templates("main")) == ({"3", "$Latest"}, {"3"})
+    assert "main no longer follows $Latest" in message
+
+
+def test_a_named_config_leaves_alone_a_group_that_the_unfinished_release_never_reached(on_latest):
+    on_latest.gate()
+    on_latest.simulate("release").ended("awaiting_approval", ok=True)
+    on_latest.add_template_version("main", InstanceType="m7i.large")
+    on_latest.simulate("rollback", rollback_to=on_latest.first).ended("rolled_back", ok=True)
+    assert (on_latest.running(), on_latest.templates("main")) == ({("v1", 3)}, {"3", "$Latest"})
 
 
 def test_a_failed_image_goes_back_to_the_one_that_ran_and_not_to_what_the_parameter_names(on_a_parameter, sandbox):

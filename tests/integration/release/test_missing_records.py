@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.releasing.project import SERVICE
+from tests.releasing.project import SERVICE, STAMP
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -30,6 +30,20 @@ def test_with_the_records_stripped_at_the_gate_the_way_back_is_what_the_traffic_
     project.strip_tags()
     project.failing = True
     project.simulate("release").ended("rolled_back", ok=False)
+    assert project.everywhere() == {"v1"}
+
+
+def test_a_group_with_no_record_that_launches_a_config_which_never_served_is_not_back(project):
+    project.gate()
+    abandoned = project.simulate("release").ended("awaiting_approval", ok=True).config_id
+    project.write_spec("v3")
+    project.simulate("release").ended("awaiting_approval", ok=True)
+    project.set_tag("main", STAMP, abandoned, propagate=True)
+    project.strip_tags()
+    message = project.simulate("rollback").ended("stopped", ok=False).message
+    assert (project.serving("canary"), project.serving("main")) == ({"v1"}, {"v1", "v2"})
+    assert "stamped main" in message
+    project.simulate("rollback", rollback_to=project.first).ended("rolled_back", ok=True)
     assert project.everywhere() == {"v1"}
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.releasing.crashes import stop_after
+from tests.releasing.interruptions import watching
 from tests.releasing.one_group import (
     KINDS,
     OneGroup,
@@ -107,3 +108,23 @@ def test_a_stage_whose_groups_lose_every_instance_in_the_bake_does_not_pass(sand
 
         web.manifest["stages"][0]["allow_empty"] = True
         web.simulate("release", accept=accept).ended("released", ok=True)
+
+
+def test_only_the_version_that_failed_leaves_below_the_floor(sandbox, tmp_path):
+    with OneGroup(sandbox, tmp_path, "config", size=4, percent=50) as web:
+        web.gate()
+        web.simulate("release").ended("awaiting_approval", ok=True)
+        web.manifest["fleets"]["first"] = {"region": "eu-west-1", "groups": ["canary"]}
+        web.set_stages(web.stage("first", fleets=["first"]), *web.manifest["stages"])
+        web.aim_at("bad")
+        web.failing, sandbox.aws.seconds_to_launch, in_service = True, 0.5, []
+
+        def count(_):
+            in_service.append(
+                sum(one["LifecycleState"] == "InService" for one in sandbox.aws.group("web")["Instances"])
+            )
+
+        with watching(sandbox, after=lambda record: record.write and count(record)):
+            web.simulate("release").ended("rolled_back", ok=False)
+        web.assert_all_at("v1")
+        assert min(in_service) == web.size

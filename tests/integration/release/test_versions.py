@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.releasing.crashes import stop_after
-from tests.releasing.interruptions import once_before, watching
+from tests.releasing.interruptions import kill_when, once_before, watching
 from tests.releasing.project import STAMP
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -29,6 +29,15 @@ def test_a_rollback_takes_along_a_group_that_joined_already_stamped(project):
     project.simulate("rollback").ended("rolled_back", ok=True)
     assert_all_serve(project, "v1", 1)
     project.simulate("status").ended("settled", ok=True)
+
+
+def test_a_group_that_joined_keeps_its_way_back_when_a_release_takes_over_its_rollback(project):
+    config_id = project.simulate("release").ended("released", ok=True).config_id
+    project.add_group("extra", fleet="canary", stamp=config_id)
+    kill_when(project, lambda: project.sandbox.aws.tags("extra")[STAMP] == project.first, "rollback")
+    project.write_spec("bad")
+    project.simulate("release").ended("rolled_back", ok=False)
+    assert_all_serve(project, "v1", 1)
 
 
 def test_a_group_that_replaces_another_keeps_the_way_back(project, sandbox):

@@ -164,7 +164,7 @@ def _shrink(work: Replacement, swap: Swap, seen: Observation) -> None:
         if not error.denied:
             raise
         denial = error  # AWS then chooses the instances.
-    if desired != own or (unsure and desired == surge.desired):
+    if desired != own or unsure:
         sizes["DesiredCapacity"] = own
     most = group.scaling.most
     if swap.asked and surge.raised_max != surge.max and (most == surge.raised_max or (unsure and most == surge.max)):

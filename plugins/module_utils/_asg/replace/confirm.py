@@ -11,7 +11,6 @@ from ..._core.words import count, listing
 from ..fleets import ConnectedFleet, PartialFailures
 from ..groups import GROUP_NAME_KEY, Group, Selection, find_groups, read_instance_tags, with_warm_pool
 from ..health import Health, read_health
-from ..records import lost_record
 from ..stamping import Stamping, plan_stamping
 from .observe import InstanceTimes, Observation
 from .surges import SURGE_KEY
@@ -29,7 +28,7 @@ def confirm(plans: list[Stamping], failures: PartialFailures, timeout: float) ->
     began = time.monotonic()
 
     def is_last(look: _Look) -> bool:
-        troubled = [seen for plan, seen in look if lost_record(seen.group, plan.goal.records) or _problem(plan, seen)]
+        troubled = [seen for plan, seen in look if plan.goal.conflict_in(seen.group) or _problem(plan, seen)]
         lagging = any(one.tags_lag for seen in troubled for one in seen.instances if seen.goal.replaces)
         return not troubled or time.monotonic() >= began + (_PATIENCE_FOR_TAGS if lagging else PATIENCE_SECONDS)
 

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from ..._core.errors import ConflictError, RolloutError
 from ..._core.words import count, listing
-from ..records import lost_record
 from . import observe
 from .decide_swap import begin_swap, on_last_write, on_leftovers, on_swap, surge_of_another
 from .decisions import Action, Decision, doubt
@@ -87,7 +86,7 @@ def _follow(work: Replacement, seen: Observation) -> None:
 
 def _on_rivals(work: Replacement, seen: Observation) -> Decision | None:
     goal, group, theirs = work.goal, seen.group, surge_of_another(work, seen)
-    if error := lost_record(group, goal.records):
+    if error := goal.conflict_in(group):
         return doubt(work, seen, error)
     # A release that a rollback has overtaken in mid-swap may still get one write in, which is set right again.
     for key, value in () if goal.supersede and (theirs or work.took_over) else goal.tags.items():

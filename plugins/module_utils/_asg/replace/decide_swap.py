@@ -5,7 +5,6 @@ from random import randrange
 
 from ..._core.errors import RolloutError
 from ..._core.words import count, listing
-from ..records import lost_record
 from . import observe
 from .decisions import Action, Decision, doubt
 from .evictions import evictees, on_harm
@@ -55,7 +54,7 @@ def on_swap(work: Replacement, swap: Swap, seen: Observation) -> Decision:
     if not swap.left(seen):
         # The request for the larger group may be ours, or that of the task whose surge we took over.
         patience = 0 if swap.grown or swap.before is None else observe.LAG_SECONDS
-        if scaling.desired == surge.desired and not swap.over and work.still_doubts(seen.now, patience):
+        if swap.may_be_unseen(seen) and not swap.over and work.still_doubts(seen.now, patience):
             return on_harm(work, seen) or Decision(Action.DOUBT, "AWS does not show the larger group yet")
         return Decision(Action.SHRINK)
     if swap.before is None:
@@ -111,7 +110,7 @@ def on_last_write(work: Replacement, seen: Observation) -> Decision | None:
     if swap.asked and not swap.grown and swap.left(seen) and not seen.surge:
         # Someone removed the tag just before we grew the group, so nobody else knows of these instances.
         swap.orphaned = swap.abandoned = swap.temporary = True
-    swap.grown |= swap.asked and scaling.desired != swap.surge.desired
+    swap.grown |= swap.asked and not swap.may_be_unseen(seen)
     return Decision(Action.SHRINK) if swap.orphaned and not surge_of_another(work, seen) else None
 
 
@@ -119,7 +118,7 @@ def decide_undo(work: Replacement, swap: Swap, seen: Observation) -> Decision:
     """After a failure, the instances that were added go again, unless the group is no longer ours."""
     if decision := on_last_write(work, seen):
         return decision
-    if lost_record(seen.group, work.goal.records) or surge_of_another(work, seen):
+    if work.goal.conflict_in(seen.group) or surge_of_another(work, seen):
         return Decision(Action.DONE)
     swap.abandoned = True
     return Decision(Action.SHRINK)

@@ -19,20 +19,22 @@ def evictees(work: Replacement, seen: Observation) -> list[str]:
     is_futile = len(work.retired) > 2 * (len(work.outdated or ()) + len(seen.instances))
     if not (goal.supersede and goal.may_swap) or goal.is_share or work.refresh.ours or is_futile:
         return []
+    failed = [one for one in _bad(seen) if goal.may_have_failed(seen.group, one.instance, seen.carried)]
     # Decided once, or the second half of a whole fleet would pass for a share.
     if work.whole_share is None:
-        work.whole_share = _is_small_share(seen)
-    return _dispensable(seen, whole_share=work.whole_share)
+        work.whole_share = _is_small_share(seen, failed)
+    share = _dispensable(seen, failed, whole_share=True) if work.whole_share else []
+    return share or _dispensable(seen, _bad(seen), whole_share=False)
 
 
-def _is_small_share(seen: Observation) -> bool:
+def _is_small_share(seen: Observation, bad: list[ObservedInstance]) -> bool:
     """Whether the bad instances are at most half of the group, and of those that serve."""
-    bad, serving = _bad(seen), _serving(seen)
+    serving = _serving(seen)
     bad_and_serving = sum(one.name in serving for one in bad)
     return 2 * len(bad) <= len(seen.capacity) and 2 * bad_and_serving <= len(serving)
 
 
-def _dispensable(seen: Observation, *, whole_share: bool) -> list[str]:
+def _dispensable(seen: Observation, bad: list[ObservedInstance], *, whole_share: bool) -> list[str]:
     """The bad instances that the group can spare now. Those that do not serve cost it nothing."""
     scaling, serving = seen.group.scaling, _serving(seen)
     if scaling.weighted or "Terminate" in scaling.suspended or (seen.health.denied and not whole_share):
@@ -40,7 +42,7 @@ def _dispensable(seen: Observation, *, whole_share: bool) -> list[str]:
     size = seen.surge.desired if seen.surge else scaling.desired
     floor = 0 if whole_share else -(-size * seen.healthy_percentages[0] // 100)
     # An instance whose tags EC2 does not show yet may be a good one.
-    bad = [one for one in _bad(seen) if one.replaceable and (not one.tags_lag or one.name in seen.outdated.by_version)]
+    bad = [one for one in bad if one.replaceable and (not one.tags_lag or one.name in seen.outdated.by_version)]
     spare = seen.worst_first([one for one in bad if one.name in serving], len(serving) - max(floor, 1))
     return [one.name for one in bad if one.name not in serving] + spare
 

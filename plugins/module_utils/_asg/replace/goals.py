@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from ..._core.errors import ConflictError
 from ..._core.module import Json
 from ..groups import Group, Instance
 from ..preferences import treatment
@@ -64,6 +65,9 @@ class GroupGoal:
     replaces: bool = True  # Or else the task only removes a surge, and as a rollback stops any refresh.
     has_records: bool = False  # Whether the task is part of a release,
     records: Mapping[str, list[str | None]] = field(default_factory=dict)  # and what they are while it holds the group.
+    template: str = ""  # How the ID of the launch template ends that the version numbers belong to.
+    failed_tags: Mapping[str, str] = field(default_factory=dict)  # What the release that a rollback undoes brought.
+    failed_version: str | None = None
 
     @property
     def is_share(self) -> bool:
@@ -90,6 +94,21 @@ class GroupGoal:
     def launched(self) -> Setting:
         """What the group launches when the task is done."""
         return self.rest if self.is_share else self.setting
+
+    def conflict_in(self, group: Group) -> ConflictError | None:
+        """Why the group is no longer this task's."""
+        for key, values in self.records.items():
+            if group.value(key) not in values:
+                return ConflictError(f"Someone else is releasing to {group.name}: its tag {key} has changed.")
+        if not (group.template.template_id if group.template else "").endswith(self.template):
+            return ConflictError(f"Someone else has given {group.name} another launch template.")
+        return None
+
+    def may_have_failed(self, group: Group, instance: Instance, carried: Carried) -> bool:
+        """Unless it is known to have no part of the release that has failed."""
+        parts = [(carried[instance.instance_id].get(key), value) for key, value in self.failed_tags.items()]
+        parts += [(version_running(group, instance), self.failed_version)] if self.failed_version else []
+        return not parts or any(found in (failed, None) for found, failed in parts)
 
     def share_of(self, size: int) -> int:
         return -(-size * self.percent // 100)

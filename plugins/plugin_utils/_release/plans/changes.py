@@ -27,6 +27,7 @@ class Goal:
     replaces: bool = True  # If not, only what the member launches is set.
     needs_an_instance: bool = False  # For a pass: one of the stage's members must still have an instance.
     follow: str | None = None  # The alias to follow again, if it means the version's number.
+    failed: Version = NOTHING  # What a rollback is for, if a check has named it. Other instances leave in batches.
 
 
 @dataclass(frozen=True, eq=False)

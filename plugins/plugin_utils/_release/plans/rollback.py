@@ -8,10 +8,10 @@ from ..inputs.model import Request
 from ..state.interpret import Attempt, ReleaseState
 from ..state.observed import Member
 from ..state.records import Author, Marker, Move, Record, State
-from ..state.versions import NO_STAMP, Template, Version
+from ..state.versions import NO_STAMP, NOTHING, Template, Version
 from .changes import Change, Goal, Shift
 from .target import Target
-from .way_back import choose_undo, is_ahead, with_config
+from .way_back import choose_undo, is_ahead, is_good_config, with_config
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,12 @@ class RollbackPlan:
 
     @property
     def update(self) -> list[Change]:
-        return [Change(one, (one.stored,), Goal(_goal(its)), its, self.author) for one, its in self.records.items()]
+        # A person may be rolling back for what an earlier unfinished release has left.
+        is_chosen = self.state.current and self.state.current.is_revoked
+        return [
+            Change(one, (one.stored,), Goal(_goal(its), failed=NOTHING if is_chosen else its.brought), its, self.author)
+            for one, its in self.records.items()
+        ]
 
     @property
     def closing(self) -> list[Change]:
@@ -91,7 +96,7 @@ def plan_rollback(
     for member in state.own_members:
         if found := _record_of(member, target, state, attempt):
             record = _reverting(member, found, traffic, attempt)
-            if not attempt.named and _is_restamped(member, record, state):
+            if not attempt.named and _is_restamped(member, record, target, state):
                 restamped.append(member)
             else:
                 records[member] = replace(record, run=run)
@@ -208,10 +213,13 @@ def _reverting(member: Member, record: Record, traffic: Traffic, attempt: Attemp
     return replace(record, state=State.REVERTING, proof=None, must_ask=False, follows=follows, revoked=revoked)
 
 
-def _is_restamped(member: Member, record: Record, state: ReleaseState) -> bool:
+def _is_restamped(member: Member, record: Record, target: Target, state: ReleaseState) -> bool:
     """While a stage is at work on a member, its record may be ahead of its stamp."""
-    found = member.record
-    is_at_rest = found and (found.state is State.CHECKED or (found.state is State.WAITING and not found.touched))
+    if (found := member.record) is None:
+        configs = (version.config for version in (member.launches, *(one.version for one in member.cohorts)))
+        is_strange = state.traffic.settled and not all(is_good_config(one, member, target, state) for one in configs)
+        return bool(is_strange) and not record.touched
+    is_at_rest = found.state is State.CHECKED or (found.state is State.WAITING and not found.touched)
     ours = (None, record.target.config, record.undo.config, record.stamp, state.traffic.config)
     return bool((is_at_rest or member.key in state.overdue) and record.target.config) and member.stamp not in ours
 

@@ -13,13 +13,15 @@ def choose_undo(member: Member, target: Target, state: ReleaseState) -> Version:
     """What the member ran before anything unfinished reached it. Its template is None if nothing tells."""
     record, now = member.record, member.running() or Version()
     if record and record.is_midway and (record.touched or member.count(record.undo) or not member.size):
-        version = replace(record.undo, config=record.undo.config or now.config)
+        # What that attempt left alone is still as it was.
+        template = record.undo.template or (None if record.target.template else now.template)
+        version = Version(record.undo.config or now.config, template)
     else:
         good = record.released if record else Version(state.traffic.config)
         suspect = [*state.doubted, target.asked(member).beyond(good)]
         is_suspect = any(map(Version(template=now.template).has_part_of, suspect))
         ran = member.running(without=suspect)
-        if ran and (record or _is_good_config(ran.config, member, target, state)):
+        if ran and (record or is_good_config(ran.config, member, target, state)):
             version = ran
         elif record:
             own = None if member.fleet.releases_templates else now.template
@@ -37,7 +39,9 @@ def choose_previous(member: Member, undo: Version, target: Target, state: Releas
     if member.record and not state.stable:  # A rollback has brought this version, so there is no release to undo.
         return tuple(dict.fromkeys([member.record.released, *member.record.previous]))
     if member.record and member.record.previous:
-        return member.record.previous
+        (last, *older), released = member.record.previous, member.record.released
+        is_its_own = not member.fleet.releases_templates and released.template and not released.beyond(last).template
+        return (replace(last, template=undo.template) if is_its_own else last, *older)
     if (sibling := _sibling(member, state)) and sibling.previous:
         previous = sibling.previous[0]
         return (Version(previous.config, _on_own_template(member, previous, sibling.released, undo)),)
@@ -72,7 +76,7 @@ def _awaits_the_pin(member: Member, target: Target) -> bool:
     return member.running(without=[Version(template=target.asked(member).template)]) is not None
 
 
-def _is_good_config(config: str | None, member: Member, target: Target, state: ReleaseState) -> bool:
+def is_good_config(config: str | None, member: Member, target: Target, state: ReleaseState) -> bool:
     """With no record, only the rollouts can vouch for it."""
     if not target.manifest.service or config in (NO_STAMP, UNKNOWN_CONFIG, ANY_CONFIG) or member.key in state.owners:
         return True
@@ -87,7 +91,7 @@ def _settled_config(state: ReleaseState) -> str | None:
 
 
 def _with_no_record(member: Member, now: Version, target: Target, state: ReleaseState) -> Version:
-    is_good = _is_good_config(now.config, member, target, state)
+    is_good = is_good_config(now.config, member, target, state)
     config = now.config if is_good else _settled_config(state)
     sibling = _sibling(member, state)
     if not (member.fleet.releases_templates or (sibling and sibling.pinned)):

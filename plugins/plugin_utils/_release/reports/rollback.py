@@ -56,7 +56,8 @@ def rollback_notes(plan: RollbackPlan) -> Iterator[str]:
 def _what_is_left_as_it_was(plan: RollbackPlan) -> Iterator[str]:
     state, config = plan.state, Version(plan.state.traffic.config)
     for member, record in plan.records.items():
-        if record.touched and record.brought.template and (alias := member.alias or record.follows):
+        is_elsewhere = record.brought.template or not member.launches.meets(Version(template=record.undo.template))
+        if record.touched and is_elsewhere and (alias := member.alias or record.follows):
             yield f"{member.name} no longer follows {alias}."
         if record.touched and not member.fleet.refresh and (others := member.size - member.count(record.undo)):
             yield f"{member.name} has refresh = false, and keeps {count(others, 'instance')} on another version."

@@ -204,7 +204,7 @@ def _up_to_date(
         is_undone = record.stable == current.release.digest
         return _turned_back(member, record, current, list(record.previous or [record.undo])) if is_undone else record
     is_there = record.released.config == current.named and member.is_at(Version(current.named))
-    if record.release == current.release or (is_there and not record.is_midway):
+    if record.release == current.release or (is_there and not (record.is_midway and record.touched)):
         return record
     older = list(dropwhile(lambda version: version.config != current.named, record.remembered))
     return _turned_back(member, record, current, older or [Version(current.named, record.released.template)])
@@ -214,6 +214,8 @@ def _turned_back(member: Member, record: Record, rollback: Attempt, slots: list[
     """The record of a rollback that goes further than to `undo`. `slots` are the way back, and what came before it."""
     target, way_back = record.target if record.is_midway and record.touched else record.released, slots[0]
     running = (member.running() or Version()).template
+    if way_back.template and target.config != way_back.config:  # A repair forgets what the new config's instances got.
+        target = replace(target, template=target.template or running)
     if not member.fleet.releases_templates and not target.beyond(way_back).template:
         # No release has moved its template, so it keeps the one that it runs.
         target, way_back = Version(target.config, running), Version(way_back.config, running)

@@ -95,6 +95,8 @@ def _old_record(member: Member, progress: Fields, slots: Fields, entries: tuple[
         undo = next(iter(pairs("before_repair")), Version())
     elif is_format_1 and not target.template and member.alias and (member.running() or Version()).number != "1":
         target = replace(target, template=(member.running() or Version()).template)  # It may have moved, unrecorded.
+    if state is State.DONE and not target.template:
+        target = replace(target, template=way_back.template)  # It would have stored one that it had moved.
     if repair or state is State.DONE:
         previous = [way_back, *previous] if way_back else previous
     stamp = (slots.get("stamp") or NO_STAMP) if slots.every("stamp") else None

@@ -180,11 +180,16 @@ def _fleet_states(changes: Iterable[Change]) -> list[Json]:
         given(_whole(alike[0].member.alone))
         | {
             "groups": [change.member.name for change in alike],
-            "records": {change.member.name: change.records for change in alike},
+            "records": {change.member.name: _records(change) for change in alike},
             **goals[alike[0]],
         }
         for alike in _alike(goals, lambda change: (_where(change.member), str(goals[change])))
     ]
+
+
+def _records(change: Change) -> Json:
+    """On another launch template, the goal's number would mean something else."""
+    return change.records | ({"template": change.member.template_id} if change.goal.version.number else {})
 
 
 def _goal(change: Change) -> Json:
@@ -196,6 +201,7 @@ def _goal(change: Change) -> Json:
             "refresh": None if goal.replaces else False,
             "needs_an_instance": goal.needs_an_instance or None,
             "follow": goal.follow,
+            "failed": _version(goal.failed) or None,
             **({} if goal.rest is None else {"percent": goal.percent, "rest": _version(goal.rest)}),
         }
     )

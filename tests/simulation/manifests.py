@@ -22,8 +22,12 @@ class Version(NamedTuple):
     def is_bad(self):
         return "bad" in (self.config or "") or self.image == image(BAD)
 
+    @property
+    def number(self):
+        return int(self.image[4:], 16)
+
     def __repr__(self):
-        return f"{self.config or ''}/{int(self.image[4:], 16)}"
+        return f"{self.config or ''}/{self.number}"
 
 
 class Target(NamedTuple):

@@ -25,6 +25,7 @@ class Oracle:
         self.forgotten = set()  # Groups whose records were removed.
         self.written = set()  # Groups that a run has written to. No other can have a record.
         self.deployed_by_hand = set()
+        self.refreshed_by_hand = defaultdict(set)  # By group: the images, which no release has asked for.
         self.passes, self.approvals = defaultdict(list), set()
         self.waiting = None  # The target that has passed a stage and waits at a gate.
         self.removed = set()  # The targets that a person has begun to roll back,
@@ -167,6 +168,8 @@ class Oracle:
                 ran[name] |= {one.image for one in group.launches} - {run.target.image_for(group)}
             # A deploy by hand is the way back, even if a rollback that was taken over had meant to overrule it.
             theirs = {TRAFFIC: self.deployed_by_hand & view.traffic.keys()}
+            for name, group in view.groups.items() if run.target.pin or run.target.image else ():
+                theirs[name] = {one.image for one in group.instances} & self.refreshed_by_hand[name]
             begun = [one.releasing(run.target, ran, self.forgotten).allowing(theirs) for one in self.histories]
         elif title := run.rolls_back_to:
             begun = [History(self._way_to(title, view), unfinished=ROLLBACK)]
@@ -182,6 +185,8 @@ class Oracle:
         if run.action != "release":
             self.removed |= {target for one in self.histories for target in (one.unfinished, one.finished)}
             self.removed |= {Target(title) for title in view.traffic.keys() - {run.rolls_back_to} if run.rolls_back_to}
+            running = {one for group in view.groups.values() for one in group.instances} if run.rolls_back_to else ()
+            self.removed |= {Target(image=one.number) for one in running if one.config != run.rolls_back_to}
         self.waiting = None
         self._become(begun if for_sure else [*self.histories, *begun])
 

@@ -290,6 +290,7 @@ class Walk:
         self.tell(f"a build adds a version with image {19 + len(self.world.built)} to every template")
 
     def replace_template(self, name):
+        self._allow_what_it_launches(name)  # The new template begins with that.
         self.world.replace_template(name, delete_old=(delete_old := self._chance(0.5)))
         self.tell(f"{name} gets a new template, and the old one is {'deleted' if delete_old else 'kept'}")
 
@@ -298,6 +299,8 @@ class Walk:
             self.world.save_version(name, version := str(self.manifest.target.pin or "$Latest"))
             if refreshes := self._chance(0.3):
                 self.world.refresh(name)
+                launches = self.world.view().groups[name].launches
+                self.oracle.refreshed_by_hand[name] |= {one.image for one in launches} & self.world.built.keys()
             self.tell(f"someone saves version {version} on {name}{' and refreshes it' * refreshes}")
 
     def retag(self, _):

@@ -100,7 +100,7 @@ class World:
         self.changed(TRAFFIC)
 
     def add_group(self, name, fleet, version, *, size, most, follows_latest=False):
-        number = int(version.image[4:], 16)
+        number = version.number
         tags = {"fleet": fleet} | ({STAMP: self.config_id(version.config)} if version.config else {})
         group = self.aws.create_group(name, region=REGIONS[fleet], size=0, tags=tags, template_versions=BAD)
         template = group.setting[0]

@@ -275,6 +275,12 @@ class Walk:
         if self._action == "release":
             was_undone = status == "failed" and not self._writes and self._has_rolled_back
             good = ("released", "unchanged", "awaiting_approval")
+            # A run that was killed beyond the gate has left more than awaiting_approval allows.
+            shares = (self._start[name].shares.get(title, 0) for name, title in self.target.items())
+            is_unfinished = (self.good[name] != {title} for name, title in self.target.items())
+            is_beyond = any(share > SHARE and new for share, new in zip(shares, is_unfinished, strict=True))
+            if status == "stopped":
+                return is_beyond and not self.approves
             return was_undone or status in (("rolled_back",) if is_bad else good)
         if self._action == "rollback":
             return status in ("rolled_back", "unchanged") or (status == "failed" and not self.is_waiting)

@@ -191,6 +191,10 @@ class Group:
         """The instances that count towards the desired capacity."""
         return [instance for instance in self.instances if not (instance.warm or instance.standby)]
 
+    @property
+    def is_short(self) -> bool:
+        return len(self.capacity) < self.scaling.desired
+
     def value(self, key: str) -> str | None:
         return self.tags[key].value if key in self.tags else None
 

@@ -61,7 +61,7 @@ def _act_on_swap(work: Replacement, swap: Swap, decision: Decision, seen: Observ
         _restore_launch(work, swap, seen.group)
     else:
         # A group that is short would fill up once it can launch, and the shrink would then cost it an old instance.
-        if len(seen.capacity) >= seen.group.scaling.desired:
+        if not seen.group.is_short:
             _restore_launch(work, swap, seen.group)
         _shrink(work, swap, seen)
 

@@ -211,11 +211,10 @@ def _look_in(aws: Aws, works: list[Replacement], failures: PartialFailures) -> d
         busy = goal.is_share or work.outdated or group.value(SURGE_KEY) or Outdated.of(group, goal, carried).instances
         is_judged = busy or goal.needs_health or (goal.must_be_whole and suspensions(group))
         health = read_health(aws, group) if is_judged and goal.timeout else Health()
-        is_short = len(group.capacity) < group.scaling.desired
-        is_waiting = bool((busy or (is_short and goal.must_be_whole)) and goal.timeout)
+        is_waiting = bool((busy or (group.is_short and goal.must_be_whole)) and goal.timeout)
         is_guarded = is_waiting and not (goal.supersede or work.refresh.ours)
         alarms = barring_alarms(aws, group, goal.preferences) if is_guarded else {}
-        may_fail = work.earlier_launches is None or work.refresh.ours or is_short
+        may_fail = work.earlier_launches is None or work.refresh.ours or group.is_short
         launches = recent_launches(aws, group) if is_waiting and may_fail else None
         looks[work.group.arn] = Observation(group, goal, carried, work.times, now, health, alarms, launches)
 

@@ -179,7 +179,7 @@ def _on_whole(work: Replacement, seen: Observation) -> Decision:
         message = f"Refresh {work.refresh.ours} of {group.name} succeeded but left"
         error = RolloutError(f"{message} {count(len(outdated), 'outdated instance')}: {left}.")
         return doubt(work, seen, error, observe.LAG_SECONDS)
-    is_short = goal.must_be_whole and not outdated and len(seen.capacity) < group.scaling.desired
+    is_short = goal.must_be_whole and not outdated and group.is_short
     if goal.supersede and (work.retired or is_short) and (decision := await_replacements(seen)):
         return decision
     # A rollback does not hold back for one sick instance, but it is not done until all are well.

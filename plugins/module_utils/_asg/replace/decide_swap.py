@@ -79,7 +79,7 @@ def _on_newcomers(work: Replacement, swap: Swap, seen: Observation) -> Decision:
         return Decision(Action.END_LAUNCH)
     if len(newcomers) >= needed:
         return await_ready(seen, newcomers) or Decision(Action.SHRINK)
-    if len(seen.capacity) < group.scaling.desired or any(one.tags_lag for one in swap.added(seen)):
+    if group.is_short or any(one.tags_lag for one in swap.added(seen)):
         return Decision(Action.WAIT, f"{len(newcomers)} of {count(needed, 'new instance')} launched")
     if work.still_doubts(seen.now, 0):
         return Decision(Action.DOUBT)

@@ -72,7 +72,7 @@ class Swap:
     def adopt(self, seen: Observation) -> None:
         """Goes on with another task's surge if its instances are what ours would have been. Otherwise they go."""
         goal, added = seen.goal, self.added(seen)
-        launched = goal.setting and len(added) >= self.left(seen) and len(seen.capacity) >= seen.group.scaling.desired
+        launched = goal.setting and len(added) >= self.left(seen) and not seen.group.is_short
         within_share = not goal.is_share or len(seen.canaries) <= seen.share(self.surge.desired)
         if launched and within_share and all(one.on_goal for one in added):
             self.brings_goal = True

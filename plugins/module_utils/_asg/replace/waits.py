@@ -23,7 +23,7 @@ def await_ready(seen: Observation, awaited: list[ObservedInstance]) -> Decision 
 
 def await_replacements(seen: Observation) -> Decision | None:
     """Each one that becomes ready lets another bad instance go. A group that may grow swaps meanwhile."""
-    if len(seen.capacity) < seen.group.scaling.desired and not seen.group.scaling.weighted:
+    if seen.group.is_short and not seen.group.scaling.weighted:
         check_processes(seen)
         return await_scaling(seen)
     if not seen.outdated.instances:

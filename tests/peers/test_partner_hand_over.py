@@ -317,6 +317,38 @@ def test_a_claimed_file_is_reported_when_the_host_has_lost_its_records(job_for):
     assert job.at_source() == [b"a"]
 
 
+def test_a_held_file_that_a_person_deletes_is_never_sent_and_its_download_is_kept(job_for):
+    job = job_for("sftp>folder", decrypt_with="keys/missing.asc")
+    job.send("a.csv", sent := job.exchange.encrypted(b"pay 100"))
+    assert job.run().status == 1
+    next(job.source.iterdir()).unlink()
+    job.job |= DECRYPTING
+
+    assert "A copy stays" in job.run().errors
+    assert (job.run(), job.collect(), list(files(job.data).values())) == (FINE, {}, [sent])
+
+
+def test_a_file_that_the_server_deleted_is_delivered_once_the_key_is_right(job_for):
+    job = job_for("sftp>folder", decrypt_with="keys/missing.asc")
+    job.send("a.csv", job.exchange.encrypted(b"pay 100"))
+    assert job.run(at("after download", lambda: next(job.source.iterdir()).unlink())).status == 1
+    job.job |= DECRYPTING
+
+    assert (job.run(), job.collect()) == (FINE, {"a.csv": b"pay 100"})
+
+
+def test_deleting_a_held_file_that_no_pattern_matches_ends_the_failures(job_for):
+    job = job_for("folder>folder", encrypt_with="keys/missing.asc")
+    job.send("a.csv", b"a")
+    job.run()
+    job.job["patterns"][0]["regex"] = "other"
+    assert "no pattern matches" in job.run().errors
+    next(job.source.iterdir()).unlink()
+
+    assert "was removed" in job.run().errors
+    assert job.run() == FINE
+
+
 def test_a_held_file_follows_a_corrected_job(job_for):
     job = job_for("folder>folder", encrypt_with="keys/missing.asc")
     job.send("a.csv", b"a")

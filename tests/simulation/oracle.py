@@ -4,6 +4,7 @@ import math
 import time
 from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import dropwhile
 
 from tests.simulation.history import ROLLBACK, History, joined, not_back, what_it_brings, what_ran
 from tests.simulation.manifests import Target
@@ -25,7 +26,7 @@ class Oracle:
         self.forgotten = set()  # Groups whose records were removed.
         self.written = set()  # Groups that a run has written to. No other can have a record.
         self.deployed_by_hand = set()
-        self.refreshed_by_hand = defaultdict(set)  # By group: the images, which no release has asked for.
+        self._refreshed_by_hand = defaultdict(set)
         self.passes, self.approvals = defaultdict(list), set()
         self.waiting = None  # The target that has passed a stage and waits at a gate.
         self.removed = set()  # The targets that a person has begun to roll back,
@@ -67,6 +68,14 @@ class Oracle:
         more = dict.fromkeys(things, frozenset(contents))
         self._become(one.allowing(more) for one in self.histories)
         self.served = [joined(way, more) for way in self.served]
+
+    def refreshed_by_hand(self, name, target):
+        """An image that no release asks for is the way back of a later attempt, and of a group with no record."""
+        group = self.world.view().groups[name]
+        targets = [target, *(one.unfinished for one in self.histories if isinstance(one.unfinished, Target))]
+        images = {one.image for one in group.launches} - {one.image_for(group) for one in targets}
+        self._refreshed_by_hand[name] |= images
+        self.allow([name] * self._has_no_record(name), *images)
 
     def records_removed(self, names):
         self.forgotten |= set(names)
@@ -168,8 +177,8 @@ class Oracle:
                 ran[name] |= {one.image for one in group.launches} - {run.target.image_for(group)}
             # A deploy by hand is the way back, even if a rollback that was taken over had meant to overrule it.
             theirs = {TRAFFIC: self.deployed_by_hand & view.traffic.keys()}
-            for name, group in view.groups.items() if run.target.pin or run.target.image else ():
-                theirs[name] = {one.image for one in group.instances} & self.refreshed_by_hand[name]
+            for name, group in view.groups.items():
+                theirs[name] = {one.image for one in group.instances} & self._refreshed_by_hand[name]
             begun = [one.releasing(run.target, ran, self.forgotten).allowing(theirs) for one in self.histories]
         elif title := run.rolls_back_to:
             begun = [History(self._way_to(title, view), unfinished=ROLLBACK)]
@@ -184,9 +193,11 @@ class Oracle:
             ]
         if run.action != "release":
             self.removed |= {target for one in self.histories for target in (one.unfinished, one.finished)}
-            self.removed |= {Target(title) for title in view.traffic.keys() - {run.rolls_back_to} if run.rolls_back_to}
-            running = {one for group in view.groups.values() for one in group.instances} if run.rolls_back_to else ()
-            self.removed |= {Target(image=one.number) for one in running if one.config != run.rolls_back_to}
+        if title := run.rolls_back_to:  # It removes what serves, and what has served since that config.
+            since = (way[TRAFFIC] for way in dropwhile(lambda way: title not in way[TRAFFIC], self.served))
+            self.removed |= set(map(Target, set(view.traffic).union(*since) - {title}))
+            running = {one for group in view.groups.values() for one in group.instances}
+            self.removed |= {Target(image=one.number) for one in running if one.config != title}
         self.waiting = None
         self._become(begun if for_sure else [*self.histories, *begun])
 
@@ -478,9 +489,13 @@ class Oracle:
         if status == "stopped":
             has_no_way_back = is_first or any(self._is_back(one, run) for one in histories)
             is_everywhere = not _not_on_target(run.target, now) and any(one.unfinished for one in histories)
-            # The release that it takes over may have left the same config behind the gate.
-            configs = {one.config for group in now.members.values() for one in group.everything} - now.traffic.keys()
-            is_left = run.target in self._takeovers and run.target.config in configs - {None}
+            # The release that it takes over may have left the same config or image behind the gate.
+            is_left = run.target in self._takeovers and any(
+                _named_by(run.target, group).intersection(version) - one.good.get(name, set())
+                for one in histories
+                for name, group in now.members.items()
+                for version in group.everything
+            )
             is_past_a_gate = any(is_everywhere or is_left or self._beyond(run, gate, now) for gate in gates)
             # Until its first stage is approved, it may not take the surge of the other release.
             finds_a_surge = takes_over and any(one.desired not in self.sizes[name] for name, one in now.members.items())

@@ -46,7 +46,7 @@ class Run:
         self.first_write = self.last_work = None  # Work is a change to what serves, or a check.
         self.has_changed_something = self.has_failed_a_check = self.has_a_rival = False
         self.samples = defaultdict(list)  # By stage: when each was taken, and whether it passed.
-        self._seen, self._retired = {}, {}
+        self._seen, self._seen_before, self._retired = {}, {}, {}
 
     @property
     def has_failed_since_it_wrote(self):
@@ -184,9 +184,13 @@ class Run:
     def _as_read(self, operation, arguments, answer):
         if operation == "describe_instance_refreshes" and (lagging := self._lagging(arguments["AutoScalingGroupName"])):
             return {"InstanceRefreshes": lagging[1][1]}
+        # A search for other groups, with the read before it that tells which to leave out, is no look at the members.
+        is_a_search = any(one["Name"] == "tag-key" for one in arguments.get("Filters", ()))
         for index, described in enumerate(answer.get("AutoScalingGroups", ())):
             lagging = self._lagging(name := described["AutoScalingGroupName"])
-            self._seen[name] = lagging[0] if lagging else time.time()
+            if not is_a_search:
+                self._seen_before[name] = self._seen.get(name, self.started)
+            self._seen[name] = self._seen_before.get(name, 0) if is_a_search else lagging[0] if lagging else time.time()
             if lagging:
                 answer["AutoScalingGroups"][index] = lagging[1][0]
         return answer

@@ -299,8 +299,7 @@ class Walk:
             self.world.save_version(name, version := str(self.manifest.target.pin or "$Latest"))
             if refreshes := self._chance(0.3):
                 self.world.refresh(name)
-                launches = self.world.view().groups[name].launches
-                self.oracle.refreshed_by_hand[name] |= {one.image for one in launches} & self.world.built.keys()
+                self.oracle.refreshed_by_hand(name, self.manifest.target)
             self.tell(f"someone saves version {version} on {name}{' and refreshes it' * refreshes}")
 
     def retag(self, _):

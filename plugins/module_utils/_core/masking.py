@@ -4,7 +4,7 @@ import json
 import re
 import threading
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import fields, is_dataclass, replace
 from enum import Enum
 from typing import Any, TypeVar, cast
@@ -15,6 +15,7 @@ Value = TypeVar("Value")
 MASK = "***"
 _LOCK = threading.Lock()
 _SHORTEST_INSIDE_A_WORD = 4
+_SHORTEST_PIECE = 8  # A shorter one would turn up in other texts.
 
 
 class Mask:
@@ -49,13 +50,22 @@ class Mask:
 
 
 def spellings(secret: str) -> set[str]:
-    """As it is, line by line, in a URL, in JSON and in Base64."""
+    """As it is, line by line, in a URL, in JSON, in Base64 and in pieces."""
     encoded = secret.encode(errors="replace")
     forms = (secret, *secret.splitlines(), quote(encoded), quote(encoded, safe=""), quote_plus(encoded))
     in_json = (json.dumps(secret, ensure_ascii=is_ascii)[1:-1] for is_ascii in (True, False))
-    stripped = {form.strip() for form in (*forms, *in_json, b64encode(encoded).decode())}
+    pieces = (piece for piece in _pieces(secret, encoded) if len(piece) >= _SHORTEST_PIECE)
+    stripped = {form.strip() for form in (*forms, *in_json, b64encode(encoded).decode(), *pieces)}
     # A line such as the brace that opens a key file gives nothing away.
     return {form for form in stripped if len(form) >= _SHORTEST_INSIDE_A_WORD or any(map(str.isalnum, form))}
+
+
+def _pieces(secret: str, encoded: bytes) -> Iterator[str]:
+    yield from secret.split(",")  # As a list of audiences is read.
+    yield from re.findall(r"\A[!&*](\S+)", secret)  # Unquoted, YAML takes that for a name, which errors quote.
+    # Inside a longer text, as in "user:secret", its Base64 depends on where it begins, and both ends on its neighbours.
+    for before, mixed in ((0, 0), (1, 2), (2, 3)):
+        yield b64encode(bytes(before) + encoded).decode()[mixed : (before + len(encoded)) * 4 // 3]
 
 
 def _pattern(secret: str) -> str:

@@ -96,7 +96,7 @@ class ServiceClient:
         if config := self.look_for(lambda: self.find_config(config_id, absent=(400, 404))):
             return config
         recent = ", ".join(config["id"] for config in self.recent_configs(5)) or "none"
-        raise RolloutError(f'{self.name} has no config "{config_id}". Its newest configs: {recent}.')
+        raise RolloutError(f'{self.name} has no config "{config_id}". Its newest configs: {recent}.', missing=True)
 
     def is_listed_in(self, project: str) -> bool:
         services = self._list(self._services.list, "services", producerProjectId=project, pageSize=500)

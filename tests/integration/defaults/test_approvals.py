@@ -46,6 +46,18 @@ class TestTheManifestMovesOnWhileAReleaseWaits:
     def test_an_approval_with_the_firsts_checksum_is_refused(self, web, waiting):
         web.refused(approve="everyone", expect_plan=waiting.plan_checksum)
 
+    def test_the_firsts_approval_does_not_take_the_place_of_the_second(self, web, waiting):
+        web.simulate("release").ended("awaiting_approval", ok=True)
+        web.aim_at("v2")
+        web.refused(approve="everyone", expect_plan=waiting.plan_checksum)
+        assert web.census() == {"v1": 3, "v3": 1}
+
+
+def test_the_checksum_of_a_rejected_release_is_void(web):
+    gated = web.simulate("release").ended("awaiting_approval", ok=True)
+    web.simulate("rollback", rollback_unfinished_only=True).ended("rolled_back", ok=True)
+    web.refused(approve="everyone", expect_plan=gated.plan_checksum)
+
 
 def test_the_approval_of_a_spec_does_not_cover_the_next_one(project):
     project.use_traffic_stages()

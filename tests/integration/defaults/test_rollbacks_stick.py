@@ -53,6 +53,18 @@ def test_a_rollback_of_traffic_alone_is_not_undone_either(project):
     assert project.traffic() == {"v2": 100}
 
 
+def test_going_back_past_a_config_bars_it_too(project):
+    project.use_traffic_stages()
+    for title, status in (("v2", "released"), ("bad", "rolled_back"), ("v3", "released")):
+        project.write_spec(title)
+        project.simulate("release").ended(status, ok=status == "released")
+    project.simulate("rollback", rollback_to=project.first).ended("rolled_back", ok=True)
+    project.write_spec("bad")
+    project.simulate("plan").ended("planned", ok=True)
+    project.write_spec("v2")
+    project.simulate("release", accept=project.refused().acceptance).ended("released", ok=True)
+
+
 def test_a_fix_needs_no_acceptance(web):
     web.simulate("release").ended("released", ok=True)
     web.simulate("rollback", **ON_CALL).ended("rolled_back", ok=True)

@@ -86,6 +86,14 @@ def test_a_repair_does_not_change_whether_a_rollback_takes_the_template_along(pr
     assert project.running("main") == {("v1", 1 if was_in_the_release else 2)}
 
 
+def test_with_no_record_a_rollback_does_not_install_what_latest_has_come_to_mean(on_latest):
+    on_latest.simulate("release").ended("released", ok=True)
+    on_latest.add_template_version("main", InstanceType="m7i.large")
+    on_latest.strip_tags()
+    on_latest.simulate("rollback").ended("rolled_back", ok=True)
+    assert on_latest.running() == {("v1", 3)}
+
+
 def test_a_rollback_says_when_a_group_cannot_follow_latest_again(on_latest):
     on_latest.simulate("release").ended("released", ok=True)
     on_latest.add_template_version("main", InstanceType="m7i.large")

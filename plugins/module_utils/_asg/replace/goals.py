@@ -105,10 +105,10 @@ class GroupGoal:
         return None
 
     def may_have_failed(self, group: Group, instance: Instance, carried: Carried) -> bool:
-        """Unless it is known to have no part of the release that has failed."""
-        parts = [(carried[instance.instance_id].get(key), value) for key, value in self.failed_tags.items()]
-        parts += [(version_running(group, instance), self.failed_version)] if self.failed_version else []
-        return not parts or any(found in (failed, None) for found, failed in parts)
+        """Unless it is known to have no part of the release that has failed. Its tags may not show yet."""
+        parts = [carried[instance.instance_id].get(key) in (value, None) for key, value in self.failed_tags.items()]
+        parts += [version_running(group, instance) == self.failed_version] if self.failed_version else []
+        return not parts or any(parts)
 
     def share_of(self, size: int) -> int:
         return -(-size * self.percent // 100)

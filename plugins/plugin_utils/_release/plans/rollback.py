@@ -26,12 +26,15 @@ class RollbackPlan:
 
     @property
     def update(self) -> list[Change]:
-        # A person may be rolling back for what an earlier unfinished release has left.
-        is_chosen = self.state.current and self.state.current.is_revoked
         return [
-            Change(one, (one.stored,), Goal(_goal(its), failed=NOTHING if is_chosen else its.brought), its, self.author)
+            Change(one, (one.stored,), Goal(_goal(its), failed=self._failed(one, its)), its, self.author)
             for one, its in self.records.items()
         ]
+
+    def _failed(self, member: Member, record: Record) -> Version:
+        """A person may be rolling back for what an earlier release has left. Another template's number says nothing."""
+        is_chosen, template = self.state.current and self.state.current.is_revoked, record.brought.template
+        return NOTHING if is_chosen or (template and template.id != member.template_id) else record.brought
 
     @property
     def closing(self) -> list[Change]:
@@ -207,6 +210,10 @@ def _reverting(member: Member, record: Record, traffic: Traffic, attempt: Attemp
     )
     if traffic and target.config and target.config not in traffic and (has_joined or was_unstamped):
         undo, is_touched = replace(undo, config=main_config(traffic)), True
+    if is_touched and not (target.template or undo.template) and member.outdated(undo) and not member.counts_requests:
+        # The instances that take their place must not get a version that has never run, as $Latest may be.
+        running = (member.running() or Version()).template
+        target, undo = replace(target, template=running), replace(undo, template=running)
     record = replace(record, release=max(record.release, attempt.release), target=target, undo=undo, touched=is_touched)
     follows = (record.follows or member.alias) if is_touched and undo.template and not record.pinned else None
     revoked = record.asked if attempt.is_revoked and not record.is_repair and record.asked else record.revoked

@@ -65,7 +65,7 @@ class Work:
 
     @property
     def checksum(self) -> str:
-        """Of the target and of what it replaces. It does not change as the release goes on."""
+        """Of one attempt: its target and what it replaces. It does not change as the release goes on."""
         claim = self.plan.claim
 
         def frozen(version: Version) -> list[str | None]:
@@ -80,4 +80,6 @@ class Work:
         revoked = {one.role: sorted(one.others) for one in self.revocations}
         baseline = traffic_digest(claim.state.traffic.baseline)
         settings = sorted((one.key, one.image_digest) for one in claim.state.members)
-        return digest([claim.target.manifest.checksum, spec, baseline, members, settings, revoked], 16)
+        return digest(
+            [claim.release.serial, claim.target.manifest.checksum, spec, baseline, members, settings, revoked], 16
+        )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ....module_utils._core.durations import in_words
 from ....module_utils._core.errors import RolloutError
 from ....module_utils._core.module import Json
-from ....module_utils._endpoints.changes import refusal
+from ....module_utils._endpoints.changes import OPENINGS, refusal
 from ....module_utils._endpoints.history import describe_traffic, main_config
 from .. import steps
 from ..fleets import every
@@ -21,6 +21,7 @@ from ..plans.target import Target
 from ..plans.work import Access, Work
 from ..run_log import Procedure, Result, RunLog, StepError
 from ..state.observed import Gap, Observed, Preview
+from ..state.versions import ANY_CONFIG, NO_STAMP, UNKNOWN_CONFIG
 from ..steps import Step
 from .reading import entries_in, find_unlisted, observed_from, reads, state_of
 from .watching import Watching, new_version
@@ -133,12 +134,15 @@ class Planning:
         bases, target = _configs_to_guard(work.plan), work.plan.claim.target.config
         first = main_config(state.traffic.serving, other_than=target)
         wanted |= {base: steps.compare_spec(service, compare_with=base) for base in sorted(bases - {first}) if service}
+        others = sorted(_other_configs(work.plan) - bases)
+        wanted |= {other: steps.compare_spec(service, compare_with=other).optional() for other in others if service}
         results = yield from self._perform("Read the details", wanted)
         comparisons = [results[base].returned for base in sorted(bases) if base in results]
         if compared and (first in bases or not comparisons):
             comparisons.insert(0, compared.returned)
         if self._preview:
             findings = {one["id"]: one for each in comparisons for one in each["breaking_changes"]} if bases else {}
+            findings |= {one["id"]: one for other in others for one in _openings(results[other])}
             self._preview = replace(Preview.of(comparisons[0]), breaking_changes=tuple(findings.values()))
             self._log.diffs += comparisons[0].get("diff", [])
         self._note_fleets(results)
@@ -228,3 +232,18 @@ def _configs_to_guard(plan: ReleasePlan) -> set[str]:
     running = {record.undo.config for record in claim.records.values() if not claim.is_repair}
     configs = {main_config(traffic.baseline, other_than=claim.target.config), *filter(traffic.has_settled_on, running)}
     return {config for config in configs if config and config != claim.target.config}
+
+
+def _other_configs(plan: ReleasePlan) -> set[str]:
+    """What members run that no rollout vouches for, though no record says that it failed or is unfinished."""
+    state, config = plan.claim.state, plan.claim.target.config
+    running = (one.running(without=state.doubted) for one in state.own_members if config and plan.changes_what_serves)
+    configs = {version.config for version in running if version and version.config}
+    return configs - {config, NO_STAMP, UNKNOWN_CONFIG, ANY_CONFIG}
+
+
+def _openings(compared: Result) -> list[Json]:
+    """A stamp may be anything, so one that is no config of the service is passed over."""
+    if compared.error is not None and not compared.returned.get("missing"):
+        raise RolloutError(compared.error)
+    return [one for one in compared.returned.get("breaking_changes", ()) if one["kind"] in OPENINGS]

@@ -114,9 +114,13 @@ def _down_to_its_promotion(
 
 def _revoked(entries: list[Entry]) -> Iterator[str]:
     released_since: set[str] = set()
-    for entry, before in pairwise(entries):
-        if entry.marker and entry.marker.move is Move.PROMOTE:
+    for position, entry in enumerate(entries):
+        move = entry.marker and entry.marker.move
+        if move in (Move.PROMOTE, Move.REVOKE, Move.RESTORE):
             released_since.update(entry.traffic)
-        elif entry.marker and entry.marker.move in (Move.REVOKE, Move.RESTORE):
-            released_since.update(entry.traffic)
-            yield from before.traffic.keys() - released_since
+        if move in (Move.REVOKE, Move.RESTORE):
+            older = entries[position + 1 :]
+            settled = [one.config for one in older if not one.is_provisional]
+            # Going back over several releases takes them all back.
+            passed_over = settled[: settled.index(entry.config)] if entry.config in settled else []
+            yield from {*filter(None, passed_over), *(older[0].traffic if older else ())} - released_since

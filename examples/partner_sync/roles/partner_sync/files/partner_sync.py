@@ -283,6 +283,7 @@ class Record:
     sent: Version = Version(0, "")  # noqa: RUF009
     state: State = "claiming"
     since: float = 0
+    awaits_person: bool = False  # A person was asked to deal with the held file.
 
 
 @dataclass(frozen=True)
@@ -381,8 +382,8 @@ class HandOver:
             if held:
                 self.source.rclone("deletefile", self.held(record))
             self.records.forget(record)  # It has its own name, and will be claimed anew.
-        elif record.state != "claimed" and not held and not self.records.download(record).exists():
-            self.records.forget(record)  # It was never claimed, or a person has dealt with it.
+        elif not held and (record.awaits_person or not self.records.download(record).exists()):
+            self.give_up(record)  # It was never claimed, or a person has dealt with it.
         elif record.state == "unsure":
             raise NeedsPersonError(
                 f"a run stopped just as it delivered {self.target(record.move)!r}, and nothing proves that it arrived. "
@@ -422,8 +423,7 @@ class HandOver:
             self.records.save(record, "claimed")
         downloaded = download.exists() and download.stat().st_size >= record.version.size
         if not held and not downloaded:
-            self.report(record.move.name, f"{self.held(record)!r} was removed before it could be delivered")
-            self.records.forget(record)
+            self.give_up(record)
             return
         if self.target(record.move) in self.stuck:
             raise JobError("it waits behind an older file of this name")
@@ -483,6 +483,16 @@ class HandOver:
         self.records.download(record).unlink(missing_ok=True)
         print(f"{self.job['name']}: moved {self.origin(record.move)!r} to {self.target(record.move)!r}", flush=True)
 
+    def give_up(self, record: Record) -> None:
+        """The held file is gone. The server may have removed it, and not a person, so a download is set aside."""
+        download, problem = self.records.download(record), f"{self.held(record)!r} was removed"
+        if download.exists() and record.awaits_person:
+            aside = download.rename(download.with_suffix(".removed"))
+            self.report(record.move.name, f"{problem}, so no run will send it. A copy stays as {aside}")
+        elif record.state == "claimed":
+            self.report(record.move.name, f"{problem} before it could be delivered")
+        self.records.forget(record)
+
     def review(self, listings: Mapping[str, Mapping[str, Version]]) -> None:
         """Purges the delivered files that have been kept long enough, and reports those that changed."""
         records = self.records.load()
@@ -517,6 +527,10 @@ class HandOver:
         except (JobError, OSError) as error:
             if not isinstance(error, NeedsPersonError):
                 self.stuck.add(self.target(record.move))
+            elif not record.awaits_person:
+                with suppress(JobError, OSError):  # If the server has removed it, the download stands in for it.
+                    record.awaits_person = bool(self.source.look(self.held(record)))
+                    self.records.save(record, record.state)
             where = f"It is held as {self.held(record)!r}"
             if record.state == "claiming":
                 where = "It could not be claimed, which needs the right to rename files at the source"

@@ -12,7 +12,8 @@ description:
     worse than its baseline.
   - A sample has C(passed), C(failed), is C(inconclusive) (no data, NaN, or a partial or stale answer), or is an
     C(error) (the source gave no result). An HTTP target that answers wrongly, or not at all, has failed.
-  - A check passes only if its last sample passed, so sampling goes on past the bake time until that is settled.
+  - A check passes only if its last sample passed, so sampling goes on past the bake time until that is settled. It
+    also goes on while an undecided comparison's last sample is over the tolerance.
 extends_documentation_fragment: [slipway.rollout.aws, slipway.rollout.gcp, slipway.rollout.waiting]
 notes:
   - Keep keys in variables, as Ansible quotes the playbook's own lines around a task that fails.
@@ -51,19 +52,24 @@ options:
       background:
         - To watch beside other work. Only more than C(failure_limit) failures in a row fail the task, and instances
           within their grace period are not judged. With no O(bake), nothing else ends it.
-    version_added: 1.1.0
+    version_added: 2.0.0
   serving_after:
     description:
       - How long after the start of a bake the release begins to serve. A check's own C(delay) may be shorter.
       - With it, a good sample counts only once all of its data is from after that, and the bake lasts as long as that
         takes. Without it, the task keeps to O(bake).
     type: str
-    version_added: 1.1.0
+    version_added: 2.0.0
   without_alarms:
     description: Names of alarms that the checks leave out. A check with none left has the verdict C(skipped).
     type: list
     elements: str
-    version_added: 1.1.0
+    version_added: 2.0.0
+  without_delay:
+    description: Names of checks whose C(delay) is over, as they have had a bake before.
+    type: list
+    elements: str
+    version_added: 2.0.0
   interval:
     description: The time between samples.
     type: str
@@ -147,7 +153,7 @@ options:
     description: With O(probe), also call each C(http) check that is in the C(background) and needs nothing new.
     type: bool
     default: false
-    version_added: 1.1.0
+    version_added: 2.0.0
   stages:
     description: With O(probe), the stages whose bakes to work out.
     type: list
@@ -226,12 +232,12 @@ failing:
   returned: from a probe
   type: list
   elements: dict
-  version_added: 1.1.0
+  version_added: 2.0.0
 bakes:
   description: For each stage that will bake for longer than it asks, by name, the C(seconds) and C(why).
   returned: from a probe
   type: dict
-  version_added: 1.1.0
+  version_added: 2.0.0
 cause:
   description: C(failure) for a failed check, C(error) or C(inconclusive) for those verdicts, or C(input).
   returned: failure
@@ -240,6 +246,7 @@ cause:
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 
 from ..module_utils._aws.connection import AWS_OPTIONS, Accounts
 from ..module_utils._checks.bake import sample_once, sample_round
@@ -262,6 +269,7 @@ OPTIONS = {
     "mode": {"type": "str", "default": "bake", "choices": [mode.value for mode in Mode]},
     "serving_after": {"type": "str"},
     "without_alarms": {"type": "list", "elements": "str"},
+    "without_delay": {"type": "list", "elements": "str"},
     "interval": {"type": "str", "default": "10s"},
     "facts": FACTS_OPTION,
     "fleets": FLEETS_OPTION,
@@ -285,6 +293,9 @@ OPTIONS = {
 def run(params: Json, *, check_mode: bool) -> Json:
     definitions = decode_checks(params["checks"])
     checks, accounts = parse_checks(definitions, params["folder"]), Accounts(params)
+    checks |= {
+        name: replace(one, delay=None) for name, one in checks.items() if name in (params["without_delay"] or ())
+    }
     secrets = [secret for check in checks.values() for secret in check.source.secrets]
     schedule = Schedule.of(Mode(params["mode"]), params)
     context = new_context(params, accounts, [*secrets, *_texts_to_redact(params["redact"])], schedule.mode)

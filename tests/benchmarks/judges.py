@@ -13,6 +13,7 @@ from ansible_collections.slipway.rollout.plugins.module_utils._checks.judges imp
 from tests.benchmarks.tables import table
 
 SAMPLES, SECONDS = 30, 30
+MOST_SAMPLES = 2 * SAMPLES  # A comparison that looks worse at the end is heard out.
 MEAN_BURST = 10
 NO_DATA = Pair(0, 0, 0, 0)
 
@@ -103,9 +104,9 @@ MOST_WRONG_ROLLBACKS, MOST_WRONG_PASSES = 0.01, 0.05
 def drift(rng, spread, stickiness):
     """A lognormal AR(1) factor with a median of 1."""
     if not spread:
-        return [1] * SAMPLES
+        return [1] * MOST_SAMPLES
     levels, step = [rng.gauss(0, spread)], spread * math.sqrt(1 - stickiness**2)
-    while len(levels) < SAMPLES:
+    while len(levels) < MOST_SAMPLES:
         levels.append(stickiness * levels[-1] + rng.gauss(0, step))
     return [math.exp(level) for level in levels]
 
@@ -169,24 +170,26 @@ def sequential(scenario, pairs):
     kind = RateJudge if scenario.per_second else ValueJudge
     judge = kind(kind.DEFAULT_TOLERANCE)
     for number, pair in enumerate(pairs, 1):
-        if pair.canary_total and pair.baseline_total:
+        if has_data := pair.canary_total and pair.baseline_total:
             judge.observe(pair)
         if judge.is_worse:
             return number, False
+        if number >= SAMPLES and not (has_data and judge.must_hear_more(pair)):
+            break
     return None, judge.is_fine
 
 
 def threshold(scenario, pairs):
     """A max of 2.5%, or of 1.3 times the usual latency, with the default failure_limit."""
     limit = 0.025 if scenario.per_second else 1.3
-    over = [number for number, pair in enumerate(pairs, 1) if pair.canary > limit * pair.canary_total]
+    over = [number for number, pair in enumerate(pairs[:SAMPLES], 1) if pair.canary > limit * pair.canary_total]
     return (over[1], False) if len(over) > 1 else (None, True)
 
 
 def mann_whitney(scenario, pairs):
     """Once, at the end, one-sided at 1% and with the canary's mean higher: an imitation of Kayenta."""
-    ours = [pair.canary / pair.canary_total for pair in pairs if pair.canary_total]
-    theirs = [pair.baseline / pair.baseline_total for pair in pairs if pair.baseline_total]
+    ours = [pair.canary / pair.canary_total for pair in pairs[:SAMPLES] if pair.canary_total]
+    theirs = [pair.baseline / pair.baseline_total for pair in pairs[:SAMPLES] if pair.baseline_total]
     everything, size = sorted(ours + theirs), len(ours) + len(theirs)
     last = {value: rank for rank, value in enumerate(everything, 1)}
     first = {value: rank for rank, value in reversed(list(enumerate(everything, 1)))}

@@ -174,3 +174,12 @@ def test_instances_that_the_group_protected_go_unless_the_preferences_say_otherw
     good = ids(aws, OLD)
     roll_back(**preferences)
     assert (len(ids(aws, NEW)), good <= ids(aws)) == (left, True)
+
+
+def test_bad_instances_do_not_wait_for_a_slow_cancel(sandbox):
+    aws = released(sandbox, 2, new=(new := ("r1", "1")))
+    aws.seconds_per_instance = 2 * LAUNCH
+    aws.client("autoscaling").start_instance_refresh(AutoScalingGroupName="web")
+    traffic = Traffic(sandbox, new)
+    roll_back()
+    assert (traffic.bad_before_any_launch, census(aws)) == (0, {OLD: 10})

@@ -204,6 +204,12 @@ class TestSizes:
             call("fleet_state", fleets=SHARE)
         assert settings(aws) == (OLD, (0, 10, 20), {})
 
+    def test_a_scale_out_is_not_taken_for_a_surge_that_never_grew(self, aws, sandbox, monkeypatch):
+        assert kill_after(monkeypatch, sandbox, 1, SHARE)
+        aws.scale("web", 12)
+        call("fleet_state", fleets=at(OLD), supersede=True)
+        assert settings(aws) == (OLD, (0, 12, 20), {})
+
     def test_a_termination_whose_reply_is_lost_is_not_sent_again(self, aws, sandbox):
         sandbox.fail(TERMINATE, "lose_reply")
         on_nth(sandbox, "after_request", 1, is_terminate, lambda: sandbox.fail("DescribeAutoScalingGroups", "stale", 3))

@@ -129,6 +129,21 @@ class TestHttp:
             passes({"http": {"url": target.url}})
         assert (len(proxy.requests), len(target.requests)) == (proxied, 1 - proxied)
 
+    def test_a_dead_proxy_is_no_failure_of_the_release(self, target, closed_url, monkeypatch):
+        for name, value in {"http_proxy": closed_url, "no_proxy": "", "NO_PROXY": ""}.items():
+            monkeypatch.setenv(name, value)
+        error = stops({"http": {"url": target.url}})
+        assert (error.cause, "the proxy for" in str(error)) == ("error", True)
+
+    @pytest.mark.parametrize(
+        "reply",
+        [Reply(103, b""), Reply(407, b""), Reply(200, b"", {f"X-{number}": "x" for number in range(120)})],
+        ids=["early hints", "a proxy's login", "many headers"],
+    )
+    def test_an_answer_that_our_client_cannot_get_past_is_no_failure_of_the_release(self, target, reply):
+        target.replies = [reply]
+        assert stops({"http": {"url": target.url}}).cause == "error"
+
     def test_no_login_is_taken_from_netrc(self, target, monkeypatch, tmp_path):
         (tmp_path / "netrc").write_text("default login me password s3cret\n")
         monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
@@ -233,9 +248,9 @@ class TestPrometheus:
         [
             (vector(0, 0.07), "failure", "failed: 0.07 > max 0.01 in 2 samples (1 allowed)."),
             (vector("+Inf"), "failure", "failed: inf > max 0.01"),
-            (vector(), "inconclusive", "is inconclusive: the query gave no data in 4 samples (3 allowed)."),
-            (vector("NaN"), "inconclusive", "is inconclusive: the query gave NaN"),
-            (Reply(502, b"<html>"), "error", "answered 502 with no query result in 4 samples (3 allowed)."),
+            (vector(), "inconclusive", "is inconclusive in 4 samples (3 allowed): the query gave no data."),
+            (vector("NaN"), "inconclusive", "(3 allowed): the query gave NaN"),
+            (Reply(502, b"<html>"), "error", "answered 502 with no query result."),
             (Reply.json(200, []), "error", "answered 200 with no query result"),
             (Reply.json(400, {"status": "error", "error": "parse error"}), "error", "refused the query (parse error)"),
             (None, "error", "did not answer"),
@@ -286,8 +301,8 @@ class TestCloudWatch:
         ("alarms", "cause", "message"),
         [
             (["ok", "quiet", "gone", "firing"], "failure", "alarm firing is in state ALARM in 2 samples (1 allowed)."),
-            (["ok", "quiet", "gone"], "error", "alarm gone does not exist in 4 samples (3 allowed)."),
-            (["ok", "quiet"], "inconclusive", "alarm quiet is in state INSUFFICIENT_DATA in 4 samples (3 allowed)."),
+            (["ok", "quiet", "gone"], "error", "in 4 samples (3 allowed): alarm gone does not exist."),
+            (["ok", "quiet"], "inconclusive", "in 4 samples (3 allowed): alarm quiet is in state INSUFFICIENT_DATA."),
         ],
     )
     def test_the_worst_alarm_decides(self, sandbox, alarms, cause, message):

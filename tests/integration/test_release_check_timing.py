@@ -101,7 +101,7 @@ class TestBake:
         assert run(source.http() | check, interval="1m", **options)[0] == "passed"
         assert (source.asked[0], source.asked[-1]) == pytest.approx((first, last), abs=10)
 
-    @pytest.mark.parametrize(("query", "visible"), [("x[3m] offset 5m", 480), ("x[1m+30s]", 90)])
+    @pytest.mark.parametrize(("query", "visible"), [("x[3m] offset 5m", 480), ("x[1m+30s]", 90), ("x", 300)])
     def test_it_lasts_until_a_query_can_see_the_release(self, source, query, visible):
         source.value = lambda query, seconds: int(seconds >= visible - 1)
         options = {"bake": "30s", "interval": "1m"}
@@ -171,7 +171,7 @@ class TestRecheck:
             (0.1, "none", "0s", "passed"),
             (0.1, 'x{i=~"$(old_instances)"}', "0s", "passed"),
             (0.9, "none", "0s", "failed"),
-            (0.4, "0.1", "5m", "failed"),
+            (0.4, "0.1", "0s", "failed"),
             (None, "0.1", "0s", "inconclusive"),
         ],
     )
@@ -201,6 +201,13 @@ class TestBackground:
         rounds(1, options)
         assert run(source.http(), mode="background", bake="0s", resume=options["resume"])[0] == verdict
         assert source.asked == pytest.approx([0, 10, 20], abs=3)
+
+    def test_closing_it_covers_the_time_since_the_last_sample(self, source, clock):
+        source.gives(0, 1, 1)
+        options = {"mode": "background", "interval": "1m"}
+        resume = call_once("release_check", checks={"c": source.http()}, **options)["resume"]
+        clock.skip(30)
+        assert run(source.http(), **options, bake="0s", resume=resume)[0] == "failed"
 
     def test_closing_it_takes_no_sample_that_is_not_due(self, source):
         options = {"checks": {"c": source.http(), "late": source.http() | {"delay": "1h"}}, "mode": "background"}
@@ -293,6 +300,17 @@ class TestInstancesThatAreStarting:
         sandbox.aws.create_group("web", target_group=True)
         sandbox.aws.unhealthy = {sandbox.aws.instances("web")[0]["id"]}
         assert run({"target_health": {}}, fleets=[{"groups": ["web"]}])[0] == "inconclusive"
+
+
+@pytest.mark.parametrize("mode", ["bake", "recheck", "background"])
+@pytest.mark.parametrize("recovers", [True, False])
+def test_a_comparison_that_looks_worse_at_the_end_is_heard_out(source, mode, recovers):
+    source.value = lambda query, seconds: 0.1 if query == "old" or (recovers and seconds > 15) else 0.4
+    verdict, _, seconds = run(source.metric(baseline={"query": "old"}), mode=mode, bake="0s")
+    if recovers:
+        assert (verdict, seconds < 30) == ("inconclusive" if mode == "bake" else "passed", True)
+    else:
+        assert verdict == "failed"
 
 
 def test_alarms_can_be_left_out(sandbox):

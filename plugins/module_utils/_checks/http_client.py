@@ -10,6 +10,8 @@ from concurrent.futures import Future
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cached_property
+from http import HTTPStatus
+from http.client import HTTPException, LineTooLong
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import SplitResult, parse_qsl, unquote, unquote_to_bytes, urlencode, urlsplit
@@ -113,13 +115,26 @@ class HttpClient:
         )
         with importing("requests"):
             from requests import Request
+            from requests.exceptions import ProxyError
             from urllib3.exceptions import HTTPError
 
         try:
             request = Request(message.method, url.geturl(), headers, data=message.body).prepare()
-            return _within(self._timeout, lambda: self._exchange(request, origin))
+            reply = _within(self._timeout, lambda: self._exchange(request, origin))
         except (OSError, HTTPError) as error:
-            raise NoAnswerError(f"{origin} did not answer ({redactor.clean(_reason(error))})") from error
+            cause = _first_cause(error)
+            reason = redactor.clean(_reason(cause))
+            # A proxy's own 5xx is about the target. Its other failures, and our limits, say nothing of that.
+            if isinstance(error, ProxyError) and not reason.startswith("Tunnel connection failed: 5"):
+                raise SourceError(f"the proxy for {origin} failed ({reason})") from error
+            if type(cause) in (HTTPException, LineTooLong):
+                raise SourceError(f"{origin} answered with more headers than a check can read") from error
+            raise NoAnswerError(f"{origin} did not answer ({reason})") from error
+        if reply.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED or reply.status < HTTPStatus.OK:
+            raise SourceError(
+                f"{origin} gave the interim or proxy answer {reply.status}, which a check cannot get past"
+            )
+        return reply
 
     def _exchange(self, request: Any, origin: str) -> Reply:
         from requests.utils import get_environ_proxies
@@ -204,9 +219,13 @@ def _within(seconds: float, exchange: Callable[[], Reply]) -> Reply:
     return outcome.result(seconds)
 
 
-def _reason(error: BaseException) -> str:
-    """The first cause. The errors around it quote the URL, with its query."""
+def _first_cause(error: BaseException) -> BaseException:
+    """The errors around it quote the URL, with its query."""
     while cause := error.__cause__ or error.__context__:
         error = cause
+    return error
+
+
+def _reason(error: BaseException) -> str:
     is_the_systems = type(error) is OSError or getattr(error, "errno", None)
     return str(error) if is_the_systems else type(error).__name__

@@ -116,6 +116,10 @@ class Judge(ABC):
         self.setback = max(0, self.setback - on_fine[1])
         self.is_worse = _log_mean(self.on_worse) >= _WORSE_AT * self.drift and self._is_far_worse_lately()
 
+    def must_hear_more(self, pair: Pair) -> bool:
+        """Whether this latest sample is over the tolerance, with nothing proven either way."""
+        return self._excess(pair) > 0 and not (self.is_worse or self.is_fine)
+
     def _is_far_worse_lately(self) -> bool:
         """With enough traffic the bets can prove any small gap, such as one that late data or a noisy host makes."""
         lately, ratio = Pair(*self.lately), math.pow(self.tolerance, _WORTH_A_ROLLBACK)

@@ -89,7 +89,10 @@ class Tally:
         if kind not in self.allowed:
             return f"{text} ({self.counts[kind]} of {count(sum(self.counts.values()), 'sample')})."
         samples = count(self.spent.get(kind, 0), "sample") + (" in a row" if self.in_a_row else "")
-        return f"{text} in {samples} ({self.allowed[kind]} allowed)."
+        budget = f"in {samples} ({self.allowed[kind]} allowed)"
+        if kind is Verdict.FAILED:
+            return f"{text} {budget}."
+        return f'Check "{name}" {WORDING[kind]} {budget}: {self.details[kind]}.'  # That may end with advice.
 
 
 def overall(standings: Sequence[Standing], *, baked: bool) -> Verdict | None:

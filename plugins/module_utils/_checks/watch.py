@@ -14,6 +14,7 @@ from .verdicts import WORDING, Sample, Tally, Verdict
 MOST_POINTS = 240
 _KEPT_MEASUREMENTS = 20
 _CLOCK_SLACK = 0.01
+_FRESH_SECONDS = 1
 _LONGEST_ADVICE = 24 * 3600
 
 
@@ -27,6 +28,7 @@ class Watch:
     looks_back: float
     roster: Roster = field(default_factory=Roster)
     baked: bool = False
+    looks_worse: bool = False  # Than its baseline, in the last sample.
     sampled_at: float = 0
     measurements: list[Json] = field(default_factory=list)
     series: list[Json] = field(default_factory=list)
@@ -50,6 +52,7 @@ class Watch:
             "roster": vars(self.roster),
             "looks_back": self.looks_back,
             "baked": self.baked,
+            "looks_worse": self.looks_worse,
             "sampled_at": self.sampled_at,
             "measurements": self.measurements,
             "series": self.series,
@@ -67,12 +70,14 @@ class Watch:
         if self.last is None:
             return now >= self.delay
         spacing = 0 if self.last == Verdict.ERROR else self.check.source.spacing
-        if self.schedule.mode is Mode.BACKGROUND:  # Closing it comes at any moment, perhaps just after a sample.
+        if self.schedule.mode is Mode.BACKGROUND:
             if self.baked and self.last != Verdict.FAILED:  # Or checks that fail in turn would keep it open.
                 return False
-            spacing = max(spacing, self.schedule.interval)
+            # It is closed at any moment. A last sample then covers the time since the one before.
+            is_last = now >= end and self.last != Verdict.FAILED
+            spacing = max(spacing, min(self.schedule.interval, _FRESH_SECONDS if is_last else math.inf))
         # Two such checks that fail in turn would never both have passed, and neither would use up its budget.
-        elif self.tally.in_a_row and self._own_verdict is Verdict.PASSED and self.sampled_at >= end:
+        elif (self.tally.in_a_row or self.judge) and self._has_nothing_against_it and self.sampled_at >= end:
             return False
         elif self.last != Verdict.FAILED and self.sampled_at < self.sees_release_at <= now:
             return True
@@ -86,9 +91,10 @@ class Watch:
                 sample = replace(sample, verdict=Verdict.INCONCLUSIVE, is_early=True)
         elif sample.verdict is not Verdict.ERROR and now < self.sees_release_at:
             sample = replace(sample, is_early=True)
-        self.tally, self.sampled_at = self.tally.after(sample), now
+        self.tally, self.sampled_at, self.looks_worse = self.tally.after(sample), now, False
         if self.judge and sample.pair and now >= self.sees_release_at:
             self.judge.observe(sample.pair)
+            self.looks_worse = self.judge.must_hear_more(sample.pair)
         verdict = Verdict.FAILED if self.judge and self.judge.is_worse else sample.verdict
         point = {"seconds": round(now, 1), "verdict": verdict.value, "value": sample.value}
         self.measurements = [*self.measurements, point | {"detail": sample.detail}][-_KEPT_MEASUREMENTS:]
@@ -97,11 +103,14 @@ class Watch:
 
     @property
     def last(self) -> str | None:
-        return self.tally.last
+        """A comparison that looks worse is heard out, as any check that is failing."""
+        return Verdict.FAILED if self.looks_worse else self.tally.last
 
     @property
     def last_in_words(self) -> str:
-        return f"{WORDING[Verdict(self.last)]}: {self.tally.details[self.last]}" if self.last else ""
+        last = self.tally.last
+        wording = "looks worse than its baseline" if self.looks_worse else last and WORDING[Verdict(last)]
+        return f"{wording}: {self.tally.details[last]}" if last else ""
 
     @property
     def verdict(self) -> Verdict | None:
@@ -117,7 +126,7 @@ class Watch:
         if self.verdict is None and self.schedule.mode is Mode.BACKGROUND and self.last != Verdict.FAILED:
             seen = (kind for kind in (Verdict.PASSED, Verdict.ERROR) if kind in self.tally.counts)
             return next(seen, Verdict.INCONCLUSIVE)
-        return self.verdict or Verdict(self.last or Verdict.INCONCLUSIVE)
+        return self.verdict or Verdict(self.tally.last or Verdict.INCONCLUSIVE)
 
     @property
     def _own_verdict(self) -> Verdict | None:
@@ -125,6 +134,10 @@ class Watch:
         measured = sum(self.tally.counts.get(kind, 0) for kind in (Verdict.PASSED, Verdict.FAILED))
         could_not_have_failed = self.schedule.mode is Mode.RECHECK and measured <= self.check.allowed[Verdict.FAILED]
         return None if self.tally.verdict is Verdict.PASSED and could_not_have_failed else self.tally.verdict
+
+    @property
+    def _has_nothing_against_it(self) -> bool:
+        return self._own_verdict is Verdict.PASSED and not self.looks_worse
 
     @property
     def _needs_proof(self) -> bool:

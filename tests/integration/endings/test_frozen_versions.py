@@ -94,6 +94,16 @@ def test_with_no_record_a_rollback_does_not_install_what_latest_has_come_to_mean
     assert on_latest.running() == {("v1", 3)}
 
 
+def test_a_group_with_no_record_is_not_back_on_the_image_that_the_release_brought(project, sandbox):
+    image = sandbox.aws.create_image(0x22)
+    for group in project.groups:
+        project.save_template(group, project.add_template_version(group, ImageId=image))
+    project.simulate("release").ended("released", ok=True)
+    project.strip_tags(groups=["canary"])
+    assert "unknown for canary" in project.simulate("rollback").ended("stopped", ok=False).message
+    assert project.running("main") == {("v1", 1)}
+
+
 def test_a_rollback_says_when_a_group_cannot_follow_latest_again(on_latest):
     on_latest.simulate("release").ended("released", ok=True)
     on_latest.add_template_version("main", InstanceType="m7i.large")

@@ -125,3 +125,20 @@ def test_a_first_release_with_no_way_back_still_stops_replacing(one_group, sandb
     refreshes = sandbox.aws.client("autoscaling").describe_instance_refreshes(AutoScalingGroupName="web")
     assert [one["Status"] for one in refreshes["InstanceRefreshes"]] == ["Cancelled"]
     assert len(web.running("v2")) < 5
+
+
+def test_a_delay_does_not_begin_again_in_later_stages(project):
+    project.manifest["checks"]["canary"] |= {"background": True, "delay": "10m"}
+    project.manifest["stages"][1] |= {"checks": [], "bake": "5m"}
+    project.manifest["stages"][0]["interval"] = "1m"
+    project.on_check = lambda _: setattr(project, "failing", "v2" in project.serving("main"))
+    project.simulate("release").ended("rolled_back", ok=False)
+    assert project.everywhere() == {"v1"}
+
+
+def test_an_alarm_of_a_gated_stage_that_fires_before_it_begins_is_refused(project, sandbox):
+    project.check_a_quiet_alarm("everyone")
+    project.gate()
+    project.simulate("release").ended("awaiting_approval", ok=True)
+    set_alarm(sandbox, "ALARM")
+    assert project.refused(approve="everyone").acceptance.startswith("failing-already")

@@ -88,3 +88,11 @@ def test_target_health_in_a_stage_with_no_fleets_finds_the_canary(one_group):
     web.manifest["checks"]["health"] = {"target_health": {}}
     web.manifest["stages"].insert(1, {"name": "soak", "checks": ["health"], "bake": "0s"})
     web.simulate("release").ended("released", ok=True)
+
+
+def test_a_stage_with_no_fleets_needs_an_instance_of_those_before_it(project, sandbox):
+    canary, everyone = project.manifest["stages"]
+    project.set_stages(canary | {"checks": []}, project.stage("watch"), everyone)
+    sandbox.aws.scale("canary", 0)
+    assert 'Stage "watch" has no instance' in project.simulate("release").ended("stopped", ok=False).message
+    assert project.serving("main") == {"v1"}

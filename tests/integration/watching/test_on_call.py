@@ -44,6 +44,13 @@ def test_a_run_that_is_rolled_back_in_a_bake_stops_within_a_minute(project, shap
     assert project.everywhere() == {"v1"}
 
 
+def test_a_run_whose_release_someone_else_goes_on_with_names_them(project):
+    project.gate()
+    project.once_during("canary", lambda: project.simulate("release", by="grace"))
+    message = project.simulate("release", by="ada").ended("stopped", ok=False).message
+    assert re.search("Another run, by grace, .* which ada began", message), message
+
+
 def test_the_loser_of_two_pipelines_is_told_who_is_releasing_what_since_when(one_group, sandbox):
     def win(_):
         web.aim_at("v3")

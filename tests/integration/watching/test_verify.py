@@ -82,3 +82,24 @@ def test_the_playbook_needs_neither_the_spec_nor_the_image(one_group):
     (web.folder / "openapi.json").unlink()
     web.save_as_hcl({'"ami-00000000000000022"': "var.ami"})
     web.play("verify", manifest="release.hcl").ended("verified", ok=True)
+
+
+def test_a_canary_with_no_instance_is_not_verified(project, sandbox):
+    project.gate()
+    project.simulate("release").ended("awaiting_approval", ok=True)
+    sandbox.aws.scale("canary", 0)
+    assert "No instance of canary" in project.simulate("verify").ended("stopped", ok=False).message
+
+
+def test_what_was_rolled_back_while_it_looked_is_not_verified(project):
+    project.simulate("release").ended("released", ok=True)
+    project.once_during("canary", lambda: project.simulate("rollback", by="grace"))
+    assert "rolled back by grace" in project.simulate("verify").ended("stopped", ok=False).message
+
+
+def test_checks_that_only_report_verify_nothing(project):
+    project.simulate("release").ended("released", ok=True)
+    for check in project.manifest["checks"].values():
+        check["report_only"] = True
+    project.failing = True
+    project.simulate("verify").ended("stopped", ok=False)

@@ -148,7 +148,7 @@ def _shrink(work: Replacement, swap: Swap, seen: Observation) -> None:
     """Ends the surge, unless the answer to a termination calls for another look first."""
     group, surge, chosen, denial = seen.group, swap.surge, retirees(seen, swap), None
     desired, own = group.scaling.desired, group.scaling.desired - swap.left(seen)
-    if chosen and surge.by > 1 and not surge.shrinking:
+    if chosen and not surge.shrinking:
         swap.record = str(replace(surge, shrinking=1))
         _write_tags(work.aws, group, {SURGE_KEY: swap.record})
     # If no read has shown the larger group, this one may be older than our request for it.

@@ -138,7 +138,7 @@ def _on_refreshes(work: Replacement, seen: Observation) -> Decision | None:
             check_health(seen, judged_newcomers(seen))
         except RolloutError as error:
             return Decision(Action.HALT, str(error))
-    return Decision(Action.WAIT)
+    return on_harm(work, seen) or Decision(Action.WAIT)
 
 
 def _saves_pin(refresh: Refresh, seen: Observation) -> bool:

@@ -13,7 +13,7 @@ def on_harm(work: Replacement, seen: Observation) -> Decision | None:
 def evictees(work: Replacement, seen: Observation) -> list[str]:
     goal = work.goal
     # Until the spread has stopped, what the group launches in place of an instance is bad too.
-    if seen.active_refresh or goal.launched.unmet_by(seen.group):
+    if _may_spread(seen) or goal.launched.unmet_by(seen.group):
         return []
     # A group that keeps launching bad instances all the same is left to a refresh, which ends.
     is_futile = len(work.retired) > 2 * (len(work.outdated or ()) + len(seen.instances))
@@ -25,6 +25,13 @@ def evictees(work: Replacement, seen: Observation) -> list[str]:
         work.whole_share = _is_small_share(seen, failed)
     share = _dispensable(seen, failed, whole_share=True) if work.whole_share else []
     return share or _dispensable(seen, _bad(seen), whole_share=False)
+
+
+def _may_spread(seen: Observation) -> bool:
+    """A refresh that is being cancelled replaces no more, but its template may still be what the group launches."""
+    if (refresh := seen.active_refresh) is None:
+        return False
+    return refresh.status != "Cancelling" or refresh.template not in (None, seen.group.template)
 
 
 def _is_small_share(seen: Observation, bad: list[ObservedInstance]) -> bool:

@@ -49,13 +49,14 @@ class Swap:
         return bool(self.retiring) or (self.asked and not self.grown)
 
     def may_be_unseen(self, seen: Observation) -> bool:
-        """Whether the read may be older than our request for the larger group, which also raises its minimum."""
+        """Whether the read may be from before the request for the larger group, which also raises its minimum."""
         surge, scaling = self.surge, seen.group.scaling
-        is_someone_elses_size = scaling.least == surge.min and scaling.desired != surge.desired + surge.by
+        is_ours = self.before is not None and scaling.desired == surge.desired + surge.by
+        is_someone_elses_size = scaling.least == surge.min and not is_ours
         return scaling.desired == surge.desired or (is_someone_elses_size and not self.grown)
 
     def left(self, seen: Observation) -> int:
-        return self.surge.left_in(seen.group) if self.asked and not self.over else 0
+        return self.surge.left_in(seen.group) if self.asked and not (self.over or self.may_be_unseen(seen)) else 0
 
     def added(self, seen: Observation) -> list[ObservedInstance]:
         if self.before is None:

@@ -18,6 +18,7 @@ from .promql import fill_query, windows
 _PATH = "/api/v1/query"
 _LONGEST_QUERY_IN_A_URL = 8000
 _STALE_SECONDS = 600
+_LOOKBACK_SECONDS = 300  # With no range, a series gives its newest point of this time, stamped as of now.
 
 
 class PromqlSource(MetricSource):
@@ -37,7 +38,8 @@ class PromqlSource(MetricSource):
         return fill_query(query, values)
 
     def looks_back(self) -> float:
-        return max(0, *(window.lag + window.width for window in self._windows))
+        unsaid = 0 if any(window.width for window in self._windows) else _LOOKBACK_SECONDS
+        return max(0, *(window.lag + window.width + unsaid for window in self._windows))
 
     def read_from(self, client: HttpClient, queries: dict[str, str], context: Context) -> Readings:
         readings: Readings = {}

@@ -309,7 +309,7 @@ type "stage" {
     timeout     = optional(type.period, "2h") # For replacing. Past it, the release rolls back.
     approval    = optional(bool, false) # Stop before this stage unless release_approve names it.
     traffic     = optional(number) # The new config's percentage of requests. Under 100 it needs ESP.
-    allow_empty = optional(bool) # Go on if the stage has checks and fleets but no instance.
+    allow_empty = optional(bool) # Go on if the stage has checks but no instance to ask.
   })
   validation {
     condition     = self.percent == null || self.percent <= 100

@@ -135,7 +135,7 @@ def _about_managed_proxies(plan: ReleasePlan) -> Iterator[Refusal]:
 def failing_already(plan: ReleasePlan, by_the_checks: Mapping[str, str]) -> dict[str, str]:
     """The alarms and background checks that would stop the release for what is not its doing, each with why.
 
-    Once the release serves, a check that fails is its doing, unless it began by leaving something out.
+    Once a check has watched the release, its failure is the release's doing, unless that left something out.
     """
     claim, records = plan.claim, plan.claim.state.records
     is_serving = claim.is_resumed and (claim.own_markers or any(record.touched for record in records))
@@ -145,7 +145,16 @@ def failing_already(plan: ReleasePlan, by_the_checks: Mapping[str, str]) -> dict
         for change in _changing(plan)
         for name, state in change.member.barring_alarms.items()
     }
-    return dict(sorted(({} if is_own_doing else dict(by_the_checks)).items())) | barring
+    is_at_a_gate = (
+        plan.stages and plan.stages[0].stage.approval and all(one.state is not State.STARTED for one in records)
+    )
+    ahead = {one.stage.name for one in (plan.stages if is_at_a_gate else plan.stages[1:])}
+    manifest = claim.target.manifest
+    watching = (
+        check for stage in manifest.stages if is_own_doing and stage.name not in ahead for check in stage.checks
+    )
+    own = {name for check in watching for name in (check, *manifest.background.get(check, ()))}
+    return {name: reason for name, reason in sorted(by_the_checks.items()) if name not in own} | barring
 
 
 def to_leave_out(name: str, reason: str, checksum: str | None) -> Refusal:

@@ -23,13 +23,13 @@ class StagePlan:
     traffic: Traffic  # What serves while the checks run.
     record: list[Change]  # The pass, with the members that must still be as they passed earlier.
     mark: Shift | None  # Records the pass where there is no member to hold it.
+    watched: dict[Member, Version]  # Where the checks must find an instance of the release, if anywhere.
 
     @property
     def is_empty(self) -> bool:
         """Its checks would measure nothing."""
-        stage = self.stage
-        has_instances = any(will_be_checked(change.member, change.goal.version) for change in self.update)
-        return bool(stage.checks and stage.fleets) and not has_instances and not stage.allow_empty
+        has_instances = any(will_be_checked(member, version) for member, version in self.watched.items())
+        return bool(self.stage.checks and self.watched) and not has_instances and not self.stage.allow_empty
 
 
 @dataclass(frozen=True)
@@ -246,7 +246,16 @@ class _Planner:
         skipped = [name for name in stage.checks if name in request.skip_checks]
         checks = [name for name in stage.checks if name not in skipped]
         used = replace(stage, checks=checks, bake=stage.duration if request.bake is None else request.bake)
-        return StagePlan(used, skipped, shift_first, update, shift, self._serving, record, mark)
+        return StagePlan(used, skipped, shift_first, update, shift, self._serving, record, mark, self._watched(index))
+
+    def _watched(self, index: int) -> dict[Member, Version]:
+        """A stage with no fleets watches those before it, unless the traffic has the release or they may be empty."""
+        positions = [index]
+        if not (
+            self._stages[index].fleets or (self._claim.changes_config and self._claim.target.config in self._serving)
+        ):
+            positions = [] if any(stage.allow_empty for stage in self._stages[:index]) else list(range(index))
+        return {one: self._goal(one, position).version for position in positions for one in self._members[position]}
 
     def _begin(self, member: Member, index: int) -> Change:
         record = self._records[member.key]
@@ -343,4 +352,5 @@ class _Planner:
         # Whoever approves or resumes a release does not become its author.
         if (first := self._state.author) is None or not self._claim.is_resumed:
             return mine
-        return replace(first, note=first.note or mine.note, emergency=mine.emergency or first.emergency, failure="")
+        first = replace(first, resumed_by="" if mine.by == first.by else mine.by, failure="")
+        return replace(first, note=first.note or mine.note, emergency=mine.emergency or first.emergency)

@@ -94,7 +94,8 @@ def _with_no_record(member: Member, now: Version, target: Target, state: Release
     is_good = is_good_config(now.config, member, target, state)
     config = now.config if is_good else _settled_config(state)
     sibling = _sibling(member, state)
-    if not (member.fleet.releases_templates or (sibling and sibling.pinned)):
+    is_doubted = any(map(Version(template=now.template).has_part_of, state.doubted))
+    if not (member.fleet.releases_templates or (sibling and sibling.pinned) or is_doubted):
         return Version(config, now.template)
     if sibling:
         theirs, asked = _on_own_template(member, sibling.released, sibling.target, now), target.asked(member)
@@ -102,8 +103,7 @@ def _with_no_record(member: Member, now: Version, target: Target, state: Release
             asked
         )
         return Version(config, now.template if is_the_target else theirs)
-    is_doubted = is_ahead(member, target, state) or any(map(Version(template=now.template).has_part_of, state.doubted))
-    return Version(config, now.template if is_good and not is_doubted else None)
+    return Version(config, now.template if is_good and not (is_doubted or is_ahead(member, target, state)) else None)
 
 
 def _sibling(member: Member, state: ReleaseState) -> Record | None:

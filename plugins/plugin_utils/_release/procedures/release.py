@@ -205,7 +205,7 @@ class _Release:
 
     def _stop_if_still_empty(self, plan: StagePlan) -> Procedure[None]:
         """A hook may have started an instance."""
-        log, goals = self._log, {change.member.key: change.goal.version for change in plan.update}
+        log, goals = self._log, {member.key: version for member, version in plan.watched.items()}
         results = yield from log.perform("Look for instances to check", reads(log.manifest))
         members = (yield from read_back(log, results, self._claim.state.members)).members
         if not any(will_be_checked(member, goals[member.key]) for member in members if member.key in goals):

@@ -8,12 +8,15 @@ from ..inputs.model import Stage, Status
 from ..plans.status import stages_reached, status
 from ..plans.target import Target
 from ..plans.undoing import choose_the_latest
+from ..reports.rivals import what_they_did
 from ..run_log import Ending, Procedure, RunLog, StepError
 from ..state.interpret import Phase, ReleaseState
 from ..state.versions import Version
 from .reading import read_for_recovery, state_of, unread
 from .rollback import Rollback
 from .watching import Watching, new_version
+
+_NOT_KNOWN = "So it is not known whether all is well."
 
 
 def verify(log: RunLog) -> Procedure[Ending]:
@@ -31,13 +34,29 @@ def verify(log: RunLog) -> Procedure[Ending]:
         yield from log.perform("Verify what is serving", [step])
     except StepError as error:
         if error.result.cause != "failure":
-            return Ending(Status.STOPPED, sentences(error, "So it is not known whether all is well."), ok=False)
+            return Ending(Status.STOPPED, sentences(error, _NOT_KNOWN), ok=False)
         return (yield from _unhealthy(log, state, error))
-    if (report := status(log.manifest, state)).is_off_course:
-        doubt = f"The checks see only the release, and someone has changed {listing(report.drifted)} since."
-        return Ending(Status.STOPPED, f"{doubt} So it is not known whether all is well. Run status.", ok=False)
-    passed = (name for checks in log.checks().values() for name, one in checks.items() if one["verdict"] == "passed")
-    return Ending(Status.VERIFIED, f"What serves now passes its checks: {listing(dict.fromkeys(passed)) or 'none'}.")
+    observed, _ = yield from read_for_recovery(log, wait=False)
+    passed = [name for checks in log.checks().values() for name, one in checks.items() if one["verdict"] == "passed"]
+    doubt = unread(observed) or _doubt(log, state, state_of(log, observed))
+    if doubt or not passed:
+        return Ending(Status.STOPPED, sentences(doubt or "No check has passed.", _NOT_KNOWN), ok=False)
+    return Ending(Status.VERIFIED, f"What serves now passes its checks: {listing(dict.fromkeys(passed))}.")
+
+
+def _doubt(log: RunLog, before: ReleaseState, now: ReleaseState) -> str:
+    """Why checks that have passed may say nothing of what serves now."""
+    if now.current != before.current:
+        return f"{what_they_did(now, before.current and before.current.release)}."
+    if (report := status(log.manifest, now)).is_off_course:
+        return f"The checks see only the release, and someone has changed {listing(report.drifted)} since."
+    stages, versions = _what_to_ask(log, now)
+    fleets = {fleet for stage in stages if not stage.allow_empty for fleet in stage.fleets}
+    asked = [(one, version) for one, version in zip(now.members, versions, strict=True) if one.fleet.name in fleets]
+    has_the_traffic = any(stage.traffic for stage in stages) and log.config_id in now.traffic.serving
+    if asked and not (has_the_traffic or any(one.serves(version) for one, version in asked)):
+        return f"No instance of {listing(now.names(one for one, _ in asked))} runs the release."
+    return ""
 
 
 def _what_to_ask(log: RunLog, state: ReleaseState) -> tuple[list[Stage], list[Version]]:

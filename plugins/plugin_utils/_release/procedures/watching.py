@@ -51,6 +51,7 @@ class Watching:
             return step
         interval = min(one.interval for one in so_far if not set(names).isdisjoint(one.checks))
         context = self._context(stage.name, [fleet for one in so_far for fleet in one.fleets])
+        context["without_delay"] = self._in_background(so_far[:-1])
         watcher = steps.check_in_background(replace(stage, checks=names, interval=interval), context)
         return replace(step, checks_beside=(watcher,))
 

@@ -203,6 +203,7 @@ class Author:
     undone_by: str = ""
     undone_at: str = ""
     why: str = ""
+    resumed_by: str = ""  # Who ran it last, if that is not its author.
 
     @property
     def is_undone(self) -> bool:
@@ -214,7 +215,10 @@ class Author:
         return replace(self, undone=other.undone, undone_by=other.undone_by, undone_at=other.undone_at, why=other.why)
 
     def encode(self) -> str:
-        texts = {name: getattr(self, name) for name in ("by", "emergency", "note", "failure", "undone_by", "why")}
+        texts = {
+            name: getattr(self, name)
+            for name in ("by", "resumed_by", "emergency", "note", "failure", "undone_by", "why")
+        }
         while True:
             given = [(name, text) for name, text in texts.items() if text]
             whole = ((name, getattr(self, name) or None) for name in ("at", "since", "undone", "undone_at"))
@@ -226,7 +230,7 @@ class Author:
 
     @classmethod
     def decode(cls, fields: "Fields") -> "Author":
-        names = ("by", "at", "note", "emergency", "since", "failure", "undone_by", "undone_at", "why")
+        names = ("by", "at", "resumed_by", "note", "emergency", "since", "failure", "undone_by", "undone_at", "why")
         texts = {name: fields.get(name) or "" for name in names}
         return cls(int(fields.need("serial")), undone=int(fields.get("undone") or 0), **texts)
 

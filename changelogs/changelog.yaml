@@ -422,6 +422,8 @@ releases:
         - release - a plan's checksum from 1.0.0 or 1.1.0 is no longer accepted. Finish
           a release that waits at a gate before you upgrade, or plan and approve it
           again. Its passes still count.
+        - release - a plan's checksum is for one attempt. After a rollback, or once
+          another release has begun, plan again for a new ``release_expect_plan``.
         - release - a rollback replaces instances that the group protected as it launched
           them. For the old behaviour, set ``scale_in_protected_instances = "Wait"``
           in ``rollback_preferences``.
@@ -435,6 +437,8 @@ releases:
           as ``release_expect_plan`` to go straight through.
         - release - a run whose gate is not approved ends ``stopped``, and names the
           group, if a group past the gate has the release already.
+        - release - a stage with checks and no fleets stops if the stages before it
+          have no instance. Set ``allow_empty = true`` to go on.
         - release - a stage with checks and no ``bake`` now bakes for ten intervals,
           and any bake lasts until its checks can see the release. Set ``bake = "0s"``
           for one sample, or ``release_bake`` to cut a bake short.
@@ -468,6 +472,11 @@ releases:
         - release_check - a certificate must now have the name in the check's ``Host``
           header, if it has one. To hold it to the URL's host as before, give that
           as ``server_name``.
+        - release - a PromQL query with no range may give a point that is five minutes
+          old, so its bake lasts at least that long. Give the query a range, as in
+          ``last_over_time(x[1m])``, for a shorter one.
+        - release_check - a proxy that cannot be reached is an ``error``, which stops
+          a release, where it was a failure that rolled it back.
         - release_check - a relative ``ca_path`` now starts at the manifest's folder,
           or the task's ``folder``. Make it absolute if the file is elsewhere.
         - 'release_check - an unset ``bake`` is now ten intervals, as one good sample

@@ -183,3 +183,10 @@ def test_bad_instances_do_not_wait_for_a_slow_cancel(sandbox):
     traffic = Traffic(sandbox, new)
     roll_back()
     assert (traffic.bad_before_any_launch, census(aws)) == (0, {OLD: 10})
+
+
+def test_a_new_instance_whose_tags_lag_is_not_the_one_to_go(sandbox):
+    aws = released(sandbox, 4, 4, new=("r1", "1"), MaxSize=8)
+    aws.seconds_to_launch, aws.seconds_of_tag_lag = 0, 100
+    roll_back()
+    assert (census(aws), sum(one.action == TERMINATE for one in sandbox.writes)) == ({OLD: 4}, 4)

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from ansible_collections.slipway.rollout.plugins.module_utils._asg.replace import converge
 from tests.integration.test_fleets import STAMP, fleet
 from tests.integration.test_fleets_shares import (
     BY_TWO,
@@ -215,6 +216,17 @@ class TestSizes:
         on_nth(sandbox, "after_request", 1, is_terminate, lambda: sandbox.fail("DescribeAutoScalingGroups", "stale", 3))
         call("fleet_state", fleets=SHARE)
         assert (sum(map(is_terminate, sandbox.writes)), settings(aws)[1], len(ids(aws))) == (2, (0, 10, 20), 10)
+
+    def test_a_failure_takes_the_surge_back_though_its_last_read_is_from_before_it(self, aws, sandbox, monkeypatch):
+        def time_out(*arguments, as_shipped=converge._time_out):
+            sandbox.fail("DescribeAutoScalingGroups", "stale")
+            as_shipped(*arguments)
+
+        call("fleet_state", fleets=at(new := ("r1", "1"), 20, preferences=BY_TWO))
+        aws.seconds_to_launch = 600
+        monkeypatch.setattr(converge, "_time_out", time_out)
+        failure("fleet_state", fleets=at(new, preferences=BY_TWO), timeout=60)
+        assert settings(aws) == (new, (0, 10, 20), {})
 
     def test_a_failure_takes_a_whole_batch_back_though_aws_states_no_capacity(self, aws):
         aws.terminations_state_capacity, aws.seconds_to_launch, old = False, 600, ids(aws)

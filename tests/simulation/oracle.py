@@ -149,7 +149,8 @@ class Oracle:
         if run.first_write and (run.action, status) != ("rollback", "rolled_back"):
             self.surely_removed = None
         self._running.remove(run)
-        if status not in ("released", "rolled_back", "unchanged") or run.has_a_rival:
+        has_only_closed_it = (run.action, status) == ("rollback", "unchanged") and run.first_write
+        if status not in ("released", "rolled_back", "unchanged") or run.has_a_rival or has_only_closed_it:
             self._leave_open(run, status, now)
         if status == "awaiting_approval":
             has_passed_a_stage = outcome.artifacts["release_stage"] != run.manifest.stages[0].name

@@ -120,6 +120,8 @@ def decide_undo(work: Replacement, swap: Swap, seen: Observation) -> Decision:
         return decision
     if work.goal.conflict_in(seen.group) or surge_of_another(work, seen):
         return Decision(Action.DONE)
+    if swap.grown and not swap.over and swap.may_be_unseen(seen) and work.still_doubts(seen.now, 0):
+        return Decision(Action.DOUBT)  # A read may be older than the one before it.
     swap.abandoned = True
     return Decision(Action.SHRINK)
 

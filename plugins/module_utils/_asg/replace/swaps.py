@@ -143,6 +143,7 @@ def retirees(seen: Observation, swap: Swap) -> list[str]:
         return (
             is_added and bool(one.problem) and (swap.abandoned or not _is_way_back(one, seen)),
             swap.abandoned and brought and not _is_way_back(one, seen),
+            not (one.on_goal or one.tags_lag),
             not one.on_goal,
             not one.on_rest,
             not one.ready,

@@ -357,6 +357,8 @@ class Oracle:
         brought = what_it_brings(run.target, now)
         self.served.append(brought)
         released = [after for one in self.histories for after in one.released(run.target, brought)]
+        if run.first_write and self.forgotten:  # With the records gone, nothing tells that it only repeats a release.
+            released += [History(brought, one.good, run.target) for one in self.histories]
         if not run.first_write:  # It left no trace of itself.
             released += [replace(one, good=brought) for one in self.histories if not one.unfinished]
         self._close(run, released, now)

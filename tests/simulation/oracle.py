@@ -461,6 +461,10 @@ class Oracle:
         if run.action == "verify" and status in ("verified", "unhealthy"):
             has_something_to_undo = all(one.unfinished or (one.previous and not one.was_undone) for one in histories)
             return status == "verified" or not (run.variables and has_something_to_undo)
+        if run.action == "verify" and status == "stopped" and not run.has_failed_a_check:
+            # A release that was killed before its first instance leaves the checks nothing to look at.
+            begun = (one.unfinished for one in histories if isinstance(one.unfinished, Target))
+            return any(not any(_count(target, group) for group in now.members.values()) for target in begun)
         if run.action in ("rollback", "verify") and status in ("failed", "stopped"):
             declines = any(not one.unfinished and (one.finished != run.target or not one.previous) for one in histories)
             has_no_release = run.undoes_the_latest and any(not (one.unfinished or one.previous) for one in histories)

@@ -62,6 +62,17 @@ def test_a_rollback_leaves_and_names_a_stamp_that_someone_else_set(project, sand
     assert (project.traffic(), project.serving("main")) == ({"v1": 100}, {"v1"})
 
 
+def test_a_rollback_that_is_run_again_names_a_stamp_on_a_group_that_was_not_reached(project, sandbox):
+    project.gate()
+    project.simulate("release").ended("awaiting_approval", ok=True)
+    sandbox.before_request = lambda record: "denied" if record.write and "Tags" not in record.action else None
+    project.simulate("rollback").ended("rollback_failed", ok=False)
+    sandbox.before_request = None
+    call("asg_tags", names=["main"], tags={STAMP: "hotfix"})
+    assert "Someone else has stamped main" in project.simulate("rollback").ended("stopped", ok=False).message
+    assert (project.serving("canary"), sandbox.aws.tags("main")[STAMP]) == ({"v1"}, "hotfix")
+
+
 def test_a_promotion_that_lands_after_a_rival_took_over_settles_nothing(project, sandbox):
     baking, promoted, rivals = threading.Event(), threading.Event(), []
 

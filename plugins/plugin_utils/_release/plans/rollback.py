@@ -226,7 +226,7 @@ def _is_restamped(member: Member, record: Record, target: Target, state: Release
         configs = (version.config for version in (member.launches, *(one.version for one in member.cohorts)))
         is_strange = state.traffic.settled and not all(is_good_config(one, member, target, state) for one in configs)
         return bool(is_strange) and not record.touched
-    is_at_rest = found.state is State.CHECKED or (found.state is State.WAITING and not found.touched)
+    is_at_rest = found.state is State.CHECKED or (found.is_midway and not found.touched)
     ours = (None, record.target.config, record.undo.config, record.stamp, state.traffic.config)
     return bool((is_at_rest or member.key in state.overdue) and record.target.config) and member.stamp not in ours
 

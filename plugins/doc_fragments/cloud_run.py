@@ -64,13 +64,17 @@ _GOALS = r"""
       rest:
         description: Below 100 percent, what serves the other requests, and what the template is set back to.
         type: dict
-        suboptions:
+        suboptions: &version
           config_id:
             description: Its config. Leave it out if that is managed or cannot be told.
             type: str
           image:
             description: Its image.
             type: str
+      found:
+        description: What the caller saw serving, if that is to give way to the rest. Any other version is a conflict.
+        type: dict
+        suboptions: *version
       refresh:
         description: Whether requests move. If not, only the template is set.
         type: bool

@@ -155,7 +155,7 @@ class Walk:
     def _run(self, action, variables, *, is_left_alone=False):
         self._action, self._requests, self._writes, self._looked, self._disturbed = action, 0, 0, {}, {}
         self._start, self._mishaps, self._fault_rate = self.view(), {}, 0
-        self.approves = "approve" in variables
+        self.approves, self._takes_over = "approve" in variables, self.begun not in (None, self.target)
         if not is_left_alone:
             self._plan_mishaps()
         self.tell(f"{action} {self.target} {variables or ''}")
@@ -280,7 +280,7 @@ class Walk:
             is_unfinished = (self.good[name] != {title} for name, title in self.target.items())
             is_beyond = any(share > SHARE and new for share, new in zip(shares, is_unfinished, strict=True))
             if status == "stopped":
-                return is_beyond and not self.approves
+                return is_beyond and (self._takes_over or not self.approves)
             return was_undone or status in (("rolled_back",) if is_bad else good)
         if self._action == "rollback":
             return status in ("rolled_back", "unchanged") or (status == "failed" and not self.is_waiting)

@@ -87,14 +87,20 @@ class Decider:
         service, goal, base = self._service, self._goal, self._base()
         if goal.percent == 100:
             return {}
-        # Only a release of ours is passed over, as one that was abandoned at 100 percent.
-        for split in [base, *(self._notes.served if self._notes.revision in base else ())]:
+        # Nothing is passed over that the caller has not seen, but for the release's own revision.
+        is_known = self._notes.revision in base or (any(goal.found) and self._main(base, goal.found))
+        for split in [base, *(self._notes.served if is_known else ())]:
             others = {name: one for name, one in self._alive(split).items() if not self._meets(name, goal.version)}
             if self._main(others, goal.rest):
                 return others
         if service.share(goal.version) == 100:
             return {}
         found = service.version(self._main(base) or "")
+        if is_known:
+            raise ConflictError(
+                f"No revision of {self._name} has {goal.rest} for the rest of its requests: it serves {found}. "
+                "Run the rollback first, or release without percent."
+            )
         raise ConflictError(f"Someone else has deployed to {self._name}: it serves {found}, not {goal.rest}.")
 
     def _new_revision(self) -> str | None:

@@ -51,6 +51,7 @@ class Goal:
     version: Version
     percent: int
     rest: Version
+    found: Version  # What the caller saw serving, and has chosen `rest` over.
     moves_traffic: bool
     records: Records
     confirm: bool
@@ -60,10 +61,14 @@ class Goal:
 
     @classmethod
     def of(cls, address: Address, fleet: Json, *, supersede: bool) -> "Goal":
-        percent, given, subject = fleet["percent"], fleet["rest"] or {}, f'Fleet "{address.fleet}"'
+        percent, subject = fleet["percent"], f'Fleet "{address.fleet}"'
         config = None if address.proxy == "none" else UNKNOWN if fleet["unstamp"] else fleet["config_id"]
         version = Version(config, fleet["image"])
-        rest = Version(config and (given.get("config_id") or UNKNOWN), given.get("image"))
+
+        def version_in(given: Json) -> Version:
+            return Version(config and (given.get("config_id") or UNKNOWN), given.get("image"))
+
+        rest, found = version_in(fleet["rest"] or {}), version_in(fleet["found"]) if fleet["found"] else Version()
         if not 0 <= percent <= 100 or (percent < 100 and (supersede or fleet["follow"])):
             raise RolloutError(f"{subject}: percent must be from 0 to 100, and 100 with supersede or follow.")
         if fleet["config_id"] is not None and not re.fullmatch(r"[\w.-]+", fleet["config_id"]):
@@ -75,7 +80,8 @@ class Goal:
         baked = {one.image: one.config for one in known if one.image and one.config and one.config in one.image}
         records = Records.of((fleet["records"] or {}).get(address.name, {}), address.name)
         moves_traffic = fleet["refresh"] and any(version)
-        return cls(version, percent, rest, moves_traffic, records, fleet["confirm"], fleet["follow"], supersede, baked)
+        confirm, follow = fleet["confirm"], fleet["follow"]
+        return cls(version, percent, rest, found, moves_traffic, records, confirm, follow, supersede, baked)
 
     def diff(self, service: Service) -> Json:
         """Of the whole task. It shows no variable, as any may hold a secret."""

@@ -66,12 +66,14 @@ from ...module_utils._cloud_run.client import FLEET_OPTIONS, RUN_OPTIONS
 from ...module_utils._cloud_run.converge import Task
 from ...module_utils._core.module import Frame, Json
 
+VERSION = {"type": "dict", "options": {"config_id": {"type": "str"}, "image": {"type": "str"}}}
 STATE_OPTIONS = {
     **FLEET_OPTIONS,
     "config_id": {"type": "str"},
     "unstamp": {"type": "bool", "default": False},
     "percent": {"type": "int", "default": 100},
-    "rest": {"type": "dict", "options": {"config_id": {"type": "str"}, "image": {"type": "str"}}},
+    "rest": VERSION,
+    "found": VERSION,
     "refresh": {"type": "bool", "default": True},
     "records": {"type": "dict"},
     "confirm": {"type": "bool", "default": False},

@@ -82,6 +82,45 @@ def test_a_hotfix_with_all_requests_is_the_way_back(web, then):
     web.assert_all_at("hotfix")
 
 
+@pytest.mark.parametrize(("title", "ending"), [("v3", "awaiting_approval"), ("bad", "rolled_back")])
+def test_a_hotfix_after_a_rollback_that_did_not_end_is_the_way_back(web, sandbox, title, ending):
+    web.simulate("release").ended("awaiting_approval", ok=True)
+    sandbox.fail("UpdateRunService", "denied", after=1)
+    web.simulate("rollback").ended("rollback_failed", ok=False)
+    web.run.deploy("web", web.run.add_image(backend_image("hotfix")), to_latest=True)
+    web.aim_at(title)
+    web.simulate("release").ended(ending, ok=title == "v3")
+    assert web.shares() == ({"hotfix": 90, "v3": 10} if title == "v3" else {"hotfix": 100})
+
+
+def test_a_canary_that_a_deploy_gave_all_requests_is_no_way_back_and_stops_no_later_release(web, sandbox):
+    def deploy_once_the_template_has_it(record):
+        if record.action == "UpdateRunService" and web.launches() == "v2":
+            sandbox.before_request = None
+            web.run.deploy("web", env={"POOL": "5"}, to_latest=True)
+
+    sandbox.before_request = deploy_once_the_template_has_it
+    web.manifest["stages"] = web.manifest["stages"][1:]
+    web.simulate("release").ended("stopped", ok=False)
+    assert web.shares() == {"v2": 100}
+    web.aim_at("v3")
+    web.simulate("release").ended("awaiting_approval", ok=True)
+    assert web.shares() == {"v1": 90, "v3": 10}
+
+
+@pytest.mark.parametrize("web", ["pin"], indirect=True)
+def test_a_release_can_follow_a_rollback_that_did_not_reach_a_service(web, sandbox):
+    web.add_a_backend_and_a_group()
+    web.simulate("release", approve="everyone").ended("released", ok=True)
+    sandbox.before_request = lambda record: "denied" if record.action == "UpdateRunService" else None
+    web.simulate("rollback").ended("rollback_failed", ok=False)
+    sandbox.before_request = None
+    web.aim_at("v3")
+    web.backend["image"] = backend_image("v3")
+    web.simulate("release").ended("awaiting_approval", ok=True)
+    assert web.shares() == web.shares("api") == {"v1": 90, "v3": 10}
+
+
 @pytest.mark.parametrize("web", ["pin"], indirect=True)
 def test_a_pin_does_not_overwrite_an_image_from_the_gate(web):
     web.simulate("release").ended("awaiting_approval", ok=True)

@@ -12,7 +12,9 @@ from .target import Target
 def choose_undo(member: Member, target: Target, state: ReleaseState) -> Version:
     """What the member ran before anything unfinished reached it. Its template is None if nothing tells."""
     record, now = member.record, member.running() or Version()
-    if record and record.is_midway and (record.touched or member.count(record.undo) or not member.size):
+    if member.hotfix:
+        version = member.hotfix
+    elif record and record.is_midway and (record.touched or member.count(record.undo) or not member.size):
         # What that attempt left alone is still as it was.
         template = record.undo.template or (None if record.target.template else now.template)
         version = Version(record.undo.config or now.config, template)

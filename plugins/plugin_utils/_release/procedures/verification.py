@@ -47,7 +47,7 @@ def verify(log: RunLog) -> Procedure[Ending]:
 def _doubt(log: RunLog, before: ReleaseState, now: ReleaseState) -> str:
     """Why checks that have passed may say nothing of what serves now."""
     if now.current != before.current:
-        return f"{what_they_did(now, before.current and before.current.release)}."
+        return f"{what_they_did(now, before.current.release if before.current else None)}."
     if (report := status(log.manifest, now)).is_off_course:
         return f"The checks see only the release, and someone has changed {listing(report.drifted)} since."
     stages, versions = _what_to_ask(log, now)

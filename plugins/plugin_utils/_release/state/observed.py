@@ -53,6 +53,7 @@ class Member:
     is_listed: bool = True  # The manifest finds it. If not, its record did.
     counts_requests: bool = False  # Its cohorts are exact percentages of its requests, and 0 is a dark launch.
     is_disturbed: bool = False  # Someone else has changed its shares or settings since a stage left it.
+    hotfix: Version | None = None  # What someone else has given all its requests while its record was open.
     tags: Mapping[str, str] = field(default_factory=dict)
     propagated: frozenset[str] = frozenset()
     alias: str | None = None  # $Latest or $Default, if it follows one.

@@ -74,13 +74,15 @@ def _reading(fleets: Sequence[Fleet], **options: bool) -> Step:
 def _respecting_a_deploy(member: Member) -> Member:
     """A version that someone has given all requests in mid-release, such as a hotfix, is the way back from then on."""
     record, serving = member.record, {one.version for one in member.cohorts if one.count}
-    if not (record and record.is_midway and not record.is_backward and len(serving) == 1):
+    if not (record and record.is_midway and len(serving) == 1):
         return member
     (theirs,) = serving
     if theirs.meets(record.undo) or theirs.has_part_of(record.brought):
         return member
     config = theirs.config if member.has_a_proxy and record.undo.config else record.undo.config
-    return replace(member, record=replace(record, undo=Version(config, theirs.template)))
+    hotfix = Version(config, theirs.template)
+    # A rollback that has begun goes on to where it said.
+    return replace(member, hotfix=hotfix, record=record if record.is_backward else replace(record, undo=hotfix))
 
 
 def _member(seen: Json, fleet: Fleet, *, is_listed: bool) -> Member:
@@ -159,13 +161,15 @@ def _writing(title: str, changes: Sequence[Change], *, confirm: bool = False, **
 
 def _goal(change: Change) -> Json:
     member, goal = change.member, change.goal
+    share = {"rest": goal.rest, "found": member.running()} if goal.rest is not None else {}
     return {
         **_version(member, goal.version),
         "unstamp": goal.version.config == UNKNOWN_CONFIG,
         "refresh": goal.replaces,
         "records": {member.name: change.records},
         "follow": bool(change.record and not change.record.is_midway),
-        **({} if goal.rest is None else {"percent": goal.percent, "rest": _version(member, goal.rest)}),
+        "percent": goal.percent,
+        **{name: _version(member, version) for name, version in share.items() if version is not None},
     }
 
 

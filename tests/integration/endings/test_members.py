@@ -64,6 +64,23 @@ class TestARetaggedCanary:
         project.simulate("release").ended("rolled_back", ok=False)
         assert project.everywhere() == {"v1"}
 
+    def test_gets_no_settings_of_a_release_that_is_taken_over(self, project, sandbox):
+        fleet, ec2 = project.manifest["fleets"]["canary"], sandbox.aws.client("ec2")
+        numbers = {project.add_template_version(name, KeyName="abandoned") for name in ("canary", "second")}
+        (fleet["launch_template_version"],) = numbers
+        project.gate()
+        project.simulate("release").ended("awaiting_approval", ok=True)
+        project.set_tag("second", "tier", "spare")
+        del fleet["launch_template_version"]
+        fleet["image_id"] = sandbox.aws.create_image(0x22)
+        accepted = project.refused().message.rpartition("release_accept=")[2]
+        project.simulate("release", accept=accepted).ended("awaiting_approval", ok=True)
+        found = ec2.describe_launch_template_versions(
+            LaunchTemplateName="second", Versions=[*project.templates("second")]
+        )
+        (data,) = (one["LaunchTemplateData"] for one in found["LaunchTemplateVersions"])
+        assert (data["ImageId"], data.get("KeyName")) == (fleet["image_id"], None)
+
     def test_goes_back_from_the_gate(self, project):
         project.gate()
         project.simulate("release").ended("awaiting_approval", ok=True)

@@ -146,7 +146,11 @@ class Planning:
             self._preview = replace(Preview.of(comparisons[0]), breaking_changes=tuple(findings.values()))
             self._log.diffs += comparisons[0].get("diff", [])
         self._note_fleets(results)
-        return self._plan() if results else replace(work, preview=self._preview)
+        work = self._plan() if results else replace(work, preview=self._preview)
+        if self._note_sources(work):  # Of a member that the first read did not find.
+            self._note_fleets((yield from self._perform("Read the details", self._reading_fleets())))
+            return self._plan()
+        return work
 
     def _plan(self) -> Work:
         log, config = self._log, self._preview.config_id if self._preview else None

@@ -183,6 +183,9 @@ class Oracle:
             begun = [one.releasing(run.target, ran, self.forgotten).allowing(theirs) for one in self.histories]
         elif title := run.rolls_back_to:
             begun = [History(self._way_to(title, view), unfinished=ROLLBACK)]
+            # Going back to the finished release's own config does not undo that release.
+            standing = (one for one in self.histories if one.finished and one.finished.config == title)
+            begun += [replace(one, good=begun[0].good, unfinished=ROLLBACK) for one in standing]
         else:
             begun = [one.rolling_back() for one in self.histories]
             # A repair counts as the release that it repairs.
@@ -462,9 +465,10 @@ class Oracle:
             has_something_to_undo = all(one.unfinished or (one.previous and not one.was_undone) for one in histories)
             return status == "verified" or not (run.variables and has_something_to_undo)
         if run.action == "verify" and status == "stopped" and not run.has_failed_a_check:
-            # A release that was killed before its first instance leaves the checks nothing to look at.
+            # After a kill before the first instance, or an edit of the stages, the checks have nothing to look at.
             begun = (one.unfinished for one in histories if isinstance(one.unfinished, Target))
-            return any(not any(_count(target, group) for group in now.members.values()) for target in begun)
+            first = [group for group in now.members.values() if group.fleet in stages[0].fleets]
+            return any(not any(_count(target, group) for group in first) for target in begun)
         if run.action in ("rollback", "verify") and status in ("failed", "stopped"):
             declines = any(not one.unfinished and (one.finished != run.target or not one.previous) for one in histories)
             has_no_release = run.undoes_the_latest and any(not (one.unfinished or one.previous) for one in histories)

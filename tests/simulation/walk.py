@@ -246,7 +246,7 @@ class Walk:
         self._set_stages(stage._replace(check="passes") for stage in self.manifest.stages)
         self._aim_at(**{"config": "final"} if self.has_service else {}, **{self.moves: 4} if self.moves else {})
         variables = {"approve": [stage.name for stage in self.manifest.stages if stage.approval]}
-        for _ in range(4):
+        for _ in range(6):
             outcome = self._run("release", variables, is_left_alone=True)
             if outcome.status == "released":
                 return

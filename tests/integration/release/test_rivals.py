@@ -73,6 +73,16 @@ def test_a_rollback_that_is_run_again_names_a_stamp_on_a_group_that_was_not_reac
     assert (project.serving("canary"), sandbox.aws.tags("main")[STAMP]) == ({"v1"}, "hotfix")
 
 
+def test_traffic_goes_back_with_the_groups_after_a_deploy_by_hand_was_overruled(project, sandbox):
+    second = project.simulate("release").ended("released", ok=True).config_id
+    sandbox.google.deploy(SERVICE, {"theirs.json": spec("theirs")})
+    project.simulate("rollback", rollback_to=second).ended("rolled_back", ok=True)
+    project.add_group("late", fleet="main", stamp=project.first)
+    project.simulate("release").ended("released", ok=True)
+    project.simulate("rollback").ended("rolled_back", ok=True)
+    assert project.everywhere() == {"v1"}
+
+
 def test_a_promotion_that_lands_after_a_rival_took_over_settles_nothing(project, sandbox):
     baking, promoted, rivals = threading.Event(), threading.Event(), []
 

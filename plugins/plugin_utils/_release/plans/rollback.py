@@ -139,10 +139,13 @@ def author_of_the_rollback(state: ReleaseState, attempt: Attempt, request: Reque
 
 def _traffic_to_return_to(state: ReleaseState, attempt: Attempt) -> Traffic:
     baseline, config = state.traffic.baseline, attempt.named or state.traffic.config
-    # The release may have taken over a person's rollback, which had moved the members and not yet the traffic.
+    # Where a person takes the members off the config that our own rollout has settled on, the traffic goes with them.
+    # That may be a rollback which this release took over.
     newest = state.traffic.settled[0].marker if state.traffic.settled else None
-    chosen = (one.undo.config for one in state.records if config and one.revoked.config == config != one.undo.config)
-    if not attempt.named and newest and newest.move is Move.PROMOTE and (way_back := next(chosen, None)):
+    is_ours = newest and newest.move in (Move.PROMOTE, Move.RESTORE)
+    is_undone = attempt.is_revoked and all(one.brought.config == config for one in state.records)
+    chosen = (one.undo.config for one in state.records if is_undone or one.revoked.config == config != one.undo.config)
+    if config and is_ours and not attempt.named and (way_back := next(chosen, None)):
         return {way_back: 100} if state.traffic.has_settled_on(way_back) else baseline
     # A share that someone gave the release by hand goes too.
     return {config: 100} if config and (attempt.named or attempt.config in baseline.keys() - {config}) else baseline

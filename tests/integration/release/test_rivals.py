@@ -83,6 +83,17 @@ def test_traffic_goes_back_with_the_groups_after_a_deploy_by_hand_was_overruled(
     assert project.everywhere() == {"v1"}
 
 
+def test_a_group_that_joined_on_an_older_config_does_not_take_the_traffic_back(project):
+    project.simulate("release").ended("released", ok=True)
+    project.add_group("late", fleet="canary", stamp=project.first)
+    project.gate()
+    for version in (2, 3):
+        project.pin(version)
+        project.simulate("release").ended("awaiting_approval", ok=True)
+        project.simulate("rollback").ended("rolled_back", ok=True)
+        assert project.traffic() == {"v2": 100}
+
+
 def test_a_promotion_that_lands_after_a_rival_took_over_settles_nothing(project, sandbox):
     baking, promoted, rivals = threading.Event(), threading.Event(), []
 

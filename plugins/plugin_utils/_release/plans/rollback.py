@@ -96,9 +96,10 @@ def plan_rollback(
         shift = Shift(state.traffic.serving, traffic, Marker(attempt.release, move))
 
     records, restamped = {}, []
+    kept = attempt.config if attempt.config in traffic and _is_kept(state, attempt.config) else None
     for member in state.own_members:
         if found := _record_of(member, target, state, attempt):
-            record = _reverting(member, found, traffic, attempt)
+            record = _reverting(member, found, traffic, attempt, kept)
             if not attempt.named and _is_restamped(member, record, target, state):
                 restamped.append(member)
             else:
@@ -145,10 +146,15 @@ def _traffic_to_return_to(state: ReleaseState, attempt: Attempt) -> Traffic:
     is_ours = newest and newest.move in (Move.PROMOTE, Move.RESTORE)
     is_undone = attempt.is_revoked and all(one.brought.config == config for one in state.records)
     chosen = (one.undo.config for one in state.records if is_undone or one.revoked.config == config != one.undo.config)
-    if config and is_ours and not attempt.named and (way_back := next(chosen, None)):
+    if config and is_ours and not (attempt.named or _is_kept(state, config)) and (way_back := next(chosen, None)):
         return {way_back: 100} if state.traffic.has_settled_on(way_back) else baseline
     # A share that someone gave the release by hand goes too.
     return {config: 100} if config and (attempt.named or attempt.config in baseline.keys() - {config}) else baseline
+
+
+def _is_kept(state: ReleaseState, config: str | None) -> bool:
+    """It is the members' way back. One that joined on an older config does not speak for the others."""
+    return 2 * sum(record.undo.config == config for record in state.records) >= len(state.records) > 0
 
 
 def _must_shift(state: ReleaseState, traffic: Traffic) -> bool:
@@ -193,7 +199,8 @@ def _record_of(member: Member, target: Target, state: ReleaseState, attempt: Att
     )
 
 
-def _reverting(member: Member, record: Record, traffic: Traffic, attempt: Attempt) -> Record:
+def _reverting(member: Member, record: Record, traffic: Traffic, attempt: Attempt, kept: str | None) -> Record:
+    """`kept` is the release's config if that stays, as when it brought only a pin."""
     target = record.target
     # What the release left alone is no part of the way back.
     undo = (
@@ -219,7 +226,8 @@ def _reverting(member: Member, record: Record, traffic: Traffic, attempt: Attemp
         target, undo = replace(target, template=running), replace(undo, template=running)
     record = replace(record, release=max(record.release, attempt.release), target=target, undo=undo, touched=is_touched)
     follows = (record.follows or member.alias) if is_touched and undo.template and not record.pinned else None
-    revoked = record.asked if attempt.is_revoked and not record.is_repair and record.asked else record.revoked
+    asked = replace(record.asked, config=None) if record.asked.config == kept else record.asked
+    revoked = asked if attempt.is_revoked and not record.is_repair and asked else record.revoked
     return replace(record, state=State.REVERTING, proof=None, must_ask=False, follows=follows, revoked=revoked)
 
 
